@@ -1,0 +1,58 @@
+"""depool-stats tells whether a ranking of architectures is real."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from depool_stats.errors import InputError
+
+if TYPE_CHECKING:
+    from depool_stats.reporting.api import report
+    from depool_stats.results.bundle import Results
+    from depool_stats.results.sources import load_results, read_results
+    from depool_stats.stats.collapse import collapse_model
+    from depool_stats.stats.comparison import compare
+    from depool_stats.stats.planning import plan
+    from depool_stats.stats.ranking import rank
+    from depool_stats.stats.scores import score_model
+    from depool_stats.sweeps.api import extract, sweep
+
+__version__ = "0.1.0"
+__all__ = [
+    "InputError",
+    "Results",
+    "collapse_model",
+    "compare",
+    "extract",
+    "load_results",
+    "plan",
+    "rank",
+    "read_results",
+    "report",
+    "score_model",
+    "sweep",
+]
+
+# Imported on first use, so that `--help` and the statistics never wait for torch.
+_HOMES = {
+    "Results": "results.bundle",
+    "collapse_model": "stats.collapse",
+    "compare": "stats.comparison",
+    "extract": "sweeps.api",
+    "load_results": "results.sources",
+    "plan": "stats.planning",
+    "rank": "stats.ranking",
+    "read_results": "results.sources",
+    "report": "reporting.api",
+    "score_model": "stats.scores",
+    "sweep": "sweeps.api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'depool_stats' has no attribute {name!r}")
+    return getattr(import_module(f"depool_stats.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,3 @@
+from depool_stats.cli.main import main
+
+raise SystemExit(main())

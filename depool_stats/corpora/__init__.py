@@ -1,0 +1,1 @@
+"""A folder or manifest becomes speakers, labels and spans of speech."""

@@ -1,0 +1,81 @@
+"""A validated corpus: who speaks, with what label, and where their speech or features are."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+SAMPLE_RATE = 16_000
+CLIP_SECONDS = 3.0
+HOP_SECONDS = 1.5
+SHORTEST_SECONDS = 0.5
+
+
+def clip_count(seconds: float) -> int:
+    """How many clips this much joined speech gives. Less than one clip's worth makes one."""
+    spare_samples = round(seconds * SAMPLE_RATE) - round(CLIP_SECONDS * SAMPLE_RATE)
+    return 1 + max(spare_samples, 0) // round(HOP_SECONDS * SAMPLE_RATE)
+
+
+@dataclass(frozen=True)
+class Span:
+    """A stretch of one audio file. `digest` is the SHA-256 of the whole file's bytes."""
+
+    path: Path
+    digest: str
+    start_seconds: float
+    end_seconds: float
+
+
+@dataclass(frozen=True)
+class ReadyFeatures:
+    """A `.npy` file of features made elsewhere. `digest` is the SHA-256 of its bytes."""
+
+    path: Path
+    digest: str
+    backbone: str
+    shape: tuple[int, int, int]  # clips, layers, width
+
+
+@dataclass(frozen=True)
+class Speaker:
+    """One person. Within a corpus, everyone has spans or everyone has ready features."""
+
+    id: str
+    label: int
+    spans: tuple[Span, ...] = ()
+    ready: tuple[ReadyFeatures, ...] = ()
+    attributes: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def seconds(self) -> float | None:
+        if not self.spans:
+            return None
+        return sum(span.end_seconds - span.start_seconds for span in self.spans)
+
+    @property
+    def clips(self) -> int:
+        if self.seconds is not None:
+            return clip_count(self.seconds)
+        first = self.ready[0].backbone
+        return sum(part.shape[0] for part in self.ready if part.backbone == first)
+
+
+@dataclass(frozen=True)
+class Correction:
+    """Something changed or left out while reading. `kind` names no speaker and no path."""
+
+    kind: str
+    speaker: str | None
+    detail: str
+
+
+@dataclass(frozen=True)
+class Corpus:
+    name: str
+    speakers: tuple[Speaker, ...]
+    corrections: tuple[Correction, ...] = ()
+    synthetic: bool = False
+
+    @property
+    def ready_backbones(self) -> list[str]:
+        """The names of the ready features, in order of appearance; none for a corpus of audio."""
+        return list(dict.fromkeys(part.backbone for part in self.speakers[0].ready))

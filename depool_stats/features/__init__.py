@@ -1,0 +1,1 @@
+"""Audio becomes clips, then a frozen backbone's features, then a cache entry."""

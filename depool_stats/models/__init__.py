@@ -1,0 +1,1 @@
+"""Layer mixing, the pooling architectures and the classifier, stacked over runs."""

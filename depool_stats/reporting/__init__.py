@@ -1,0 +1,1 @@
+"""Sentences, figures, HTML, LaTeX and terminal output. Computes no statistic."""

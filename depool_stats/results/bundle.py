@@ -1,0 +1,38 @@
+"""Everything known about a set of runs, from a sweep or from someone else's table."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from depool_stats.results.schema import Selection
+
+
+@dataclass(frozen=True, repr=False)
+class Results:
+    """Tables with the columns of `results.schema`. Only `runs` is always there.
+
+    `study` is the content of `study.json`. `notes` are sentences about how the results were read
+    or what is missing; they name no speaker and no path, so a report may print them.
+    """
+
+    runs: pd.DataFrame
+    predictions: pd.DataFrame | None = None
+    validation_predictions: pd.DataFrame | None = None
+    epochs: pd.DataFrame | None = None
+    layer_weights: pd.DataFrame | None = None
+    feature_scales: pd.DataFrame | None = None
+    speakers: pd.DataFrame | None = None
+    splits: pd.DataFrame | None = None
+    study: dict[str, Any] | None = None
+    selection: Selection = "unknown"
+    metric: str | None = None
+    higher_is_better: bool = True
+    synthetic: bool = False
+    folder: Path | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        what = f"{len(self.runs)} runs of {self.runs['architecture'].nunique()} architectures"
+        return f"<Results: {what}{', on synthetic data' if self.synthetic else ''}>"

@@ -1,0 +1,58 @@
+"""The columns of the results tables."""
+
+from typing import Literal
+
+RUN_KEY = ["corpus", "backbone", "architecture", "seed", "split"]
+METRICS = [
+    "accuracy",
+    "balanced_accuracy",
+    "f1",
+    "auc",
+    "sensitivity",
+    "specificity",
+    "utility",
+]
+PRIMARY_METRIC = "balanced_accuracy"
+DEFAULT_THRESHOLD = 0.5
+
+Status = Literal["ok", "diverged", "failed"]
+# Whose scores chose the epoch. It is a column too, so that a copied table still says it.
+Selection = Literal["validation", "test", "unknown"]
+
+RUN_COLUMNS = [
+    *RUN_KEY,
+    "status",
+    "epoch",  # counted from 1
+    *METRICS,
+    "collapsed",
+    "collapsed_held_out",  # over validation and test speakers together
+    "train_speakers",
+    "test_speakers",
+    "selection",
+    "cause",  # why a run diverged or failed
+]
+# A run that diverged or failed keeps its rows, with no probability, so that it stays counted.
+PREDICTION_COLUMNS = [*RUN_KEY, "speaker", "label", "probability", "threshold", "selection"]
+
+TRACES = [
+    "train_loss",
+    "gradient_norm",  # mean over the epoch's steps
+    "dead_units",  # share of the classifier's hidden units that no held-out speaker activates
+    # Entropy of the attention over clips, or of NetVLAD's cluster use, from 0 (all on one) to
+    # 1 (uniform); averaged over held-out speakers. Empty where an architecture has no routing.
+    "routing_entropy",
+]
+EPOCH_COLUMNS = [
+    *RUN_KEY,
+    "epoch",
+    *TRACES,
+    "spread",  # standard deviation of the held-out speakers' probabilities
+    "validation_loss",
+    *(f"validation_{name}" for name in [*METRICS, "collapsed"]),  # empty under `paper`
+    *(f"test_{name}" for name in [*METRICS, "collapsed"]),
+]
+LAYER_WEIGHT_COLUMNS = [*RUN_KEY, "layer", "weight"]
+# Over all clips: the root mean square of a layer, of its mean vector, and of what is left.
+FEATURE_SCALE_COLUMNS = ["corpus", "backbone", "layer", "rms", "offset", "deviation"]
+SPEAKER_COLUMNS = ["corpus", "speaker", "label", "seconds", "clips"]  # then the attributes, as text
+SPLIT_COLUMNS = ["corpus", "speaker", "split", "role"]  # role: train, validation or test

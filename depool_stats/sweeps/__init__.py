@@ -1,0 +1,1 @@
+"""The study, its units of work, their executors, and resuming."""

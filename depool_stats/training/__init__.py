@@ -1,0 +1,1 @@
+"""Splits and the one training loop. Knows nothing of files or Ray."""
