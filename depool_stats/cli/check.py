@@ -1,0 +1,89 @@
+"""`depool-stats check`, and the options that every command with a corpus shares."""
+
+import argparse
+from pathlib import Path
+
+from depool_stats.corpora.options import CorpusOptions
+from depool_stats.tabular.columns import parse_overrides
+
+
+def add_corpus_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("reading a corpus")
+    group.add_argument("--positive", metavar="LABEL", help="which of two labels is positive")
+    group.add_argument(
+        "--threshold",
+        type=float,
+        metavar="SCORE",
+        help="where labels are scores: this score or more is positive",
+    )
+    group.add_argument(
+        "--skip-unreadable",
+        action="store_true",
+        help="leave out missing and unreadable files, and record that",
+    )
+    group.add_argument(
+        "--column",
+        action="extend",
+        nargs=1,
+        default=[],
+        metavar="ROLE=NAME",
+        help="the manifest's column for speaker, path, label, start, end or backbone",
+    )
+    group.add_argument("--sheet", metavar="NAME", help="the workbook's sheet with the manifest")
+
+
+def corpus_options(namespace: argparse.Namespace) -> CorpusOptions:
+    return CorpusOptions(
+        positive=namespace.positive,
+        threshold=namespace.threshold,
+        skip_unreadable=namespace.skip_unreadable,
+        columns=parse_overrides(namespace.column),
+        sheet=namespace.sheet,
+    )
+
+
+def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    parser = commands.add_parser(
+        "check",
+        help="show what is found in a corpus; computes nothing",
+        description="Show a corpus's speakers, classes, speech, corrections and problems.",
+    )
+    parser.add_argument(
+        "corpus",
+        type=Path,
+        metavar="CORPUS",
+        help="a manifest, a folder with manifest.csv, or the folder of E-DAIC, DAIC-WOZ, MODMA, "
+        "EATD or Androids",
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument(
+        "--write-manifest", type=Path, metavar="FILE", help="write what was found as a new manifest"
+    )
+    add_corpus_options(parser)
+    parser.set_defaults(run=run)
+
+
+def run(namespace: argparse.Namespace) -> int:
+    from depool_stats.console import say, tell
+    from depool_stats.corpora.describing import as_json, as_summary
+    from depool_stats.corpora.loading import inspect_corpora, refuse_problems
+    from depool_stats.corpora.manifest import write_manifest
+    from depool_stats.errors import InputError
+
+    target = namespace.write_manifest
+    if target is not None:
+        if target.exists():
+            raise InputError(f"{target} exists already. Name a new file for --write-manifest.")
+        if target.suffix.lower() != ".csv" or not target.parent.is_dir():
+            raise InputError(f"--write-manifest takes a .csv file in an existing folder: {target}")
+    (found,) = inspect_corpora([namespace.corpus], corpus_options(namespace))
+    if namespace.json:
+        say(as_json(found))
+    elif found.corpus.speakers:
+        say(as_summary(found))
+    if target is not None and found.corpus.speakers:
+        write_manifest(found.corpus, target)
+        caveat = ", without the files and speakers that could not be read" * bool(found.problems)
+        tell(f"Wrote {target}{caveat}.")
+    refuse_problems([found])
+    return 0

@@ -1,0 +1,184 @@
+"""A file of any supported format becomes grids of text, with nothing interpreted yet."""
+
+import csv
+import io
+import json
+import re
+import zipfile
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+from charset_normalizer import from_bytes
+
+from depool_stats.errors import InputError
+
+MAX_BYTES = 512 * 2**20
+MAX_ROWS = 5_000_000
+MAX_COLUMNS = 10_000
+MAX_CELLS = 100_000_000
+SAMPLE_ROWS = 200
+
+WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+PARQUET_SUFFIXES = {".parquet", ".pq"}
+JSON_SUFFIXES = {".jsonl", ".ndjson", ".json"}
+ARCHIVE_SUFFIXES = {".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".7z", ".rar", ".zst"}
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
+
+
+def refuse_beyond(limit: int, count: int, unit: str, path: Path) -> None:
+    if count > limit:
+        raise InputError(
+            f"{path} has {count:,} {unit}, and the limit is {limit:,}. "
+            "Keep only the rows and columns that you need."
+        )
+
+
+def _refuse_large_grid(rows: int, columns: int, path: Path) -> None:
+    refuse_beyond(MAX_ROWS, rows, "rows", path)
+    refuse_beyond(MAX_COLUMNS, columns, "columns", path)
+    refuse_beyond(MAX_CELLS, rows * columns, "cells", path)
+
+
+def read_text(path: Path) -> str:
+    decoded = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS).best()
+    if decoded is None or "\x00" in (text := str(decoded)):
+        raise InputError(
+            f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8; "
+            "a workbook's name must end in .xlsx, and a Parquet file's in .parquet."
+        )
+    return text
+
+
+def as_text(frame: pd.DataFrame) -> pd.DataFrame:
+    """Typed cells as a file would spell them: 7.0 is `7`, and a missing value is empty."""
+
+    def spell(column: pd.Series) -> pd.Series:
+        try:
+            cells = pa.array(column, from_pandas=True).cast(pa.string()).fill_null("")
+            return pd.Series(cells.to_pandas().array, dtype=str)
+        except (pa.ArrowException, OverflowError):  # mixed or nested cells
+            return pd.Series([_spell_cell(cell) for cell in column], dtype=str)
+
+    text = pd.DataFrame({at: spell(frame.iloc[:, at]) for at in range(frame.shape[1])})
+    text.columns = [_spell_cell(name) for name in frame.columns]
+    text.index = pd.RangeIndex(1, len(text) + 1)
+    return text
+
+
+def _spell_cell(cell: object) -> str:
+    if pd.api.types.is_scalar(cell) and pd.isna(cell):
+        return ""
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+
+def read_delimited(path: Path) -> pd.DataFrame:
+    """Every row of a CSV or TSV file, titles and header included, numbered from 1."""
+    text = read_text(path)
+    if not text.strip():
+        return pd.DataFrame()
+    try:
+        samples = {mark: _sample(text, mark) for mark in "\t;|,"}
+        # On a tie the comma loses, since it is also a decimal mark.
+        delimiter = max(samples, key=lambda mark: _regular_rows(samples[mark]))
+        width = max(len(row) for row in samples[delimiter])
+        _refuse_large_grid(max(text.count("\n"), text.count("\r")), width, path)
+        grid = pd.read_csv(
+            io.BytesIO(text.encode()),
+            sep=delimiter,
+            names=range(width),
+            dtype=str,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+    except (csv.Error, pd.errors.ParserError) as error:
+        cause = re.sub(r".*C error: ", "", str(error)).strip()
+        raise InputError(
+            f"{path} is not a regular table ({cause}). "
+            "Look for a quotation mark that is never closed, or a separator inside a cell."
+        ) from error
+    grid.index += 1
+    return grid.fillna("")
+
+
+def _sample(text: str, delimiter: str) -> list[list[str]]:
+    lines = io.StringIO(text[: 2**22], newline="")
+    try:
+        return list(
+            islice(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), SAMPLE_ROWS)
+        )
+    except csv.Error:  # a whole line taken for one huge cell: not this delimiter
+        return [[""]]
+
+
+def _regular_rows(rows: list[list[str]]) -> int:
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    return widths.total() + max(widths.values(), default=0)
+
+
+def read_sheets(path: Path) -> dict[str, pd.DataFrame]:
+    """Every row of every visible sheet, numbered from 1."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                unpacked = sum(member.file_size for member in archive.infolist())
+            refuse_beyond(MAX_BYTES, unpacked, "bytes when unpacked", path)
+        grids = {}
+        with CalamineWorkbook.from_path(path) as workbook:
+            for about in workbook.sheets_metadata:
+                if about.visible == SheetVisibleEnum.Visible:
+                    sheet = workbook.get_sheet_by_name(about.name)
+                    _refuse_large_grid(sheet.total_height, sheet.total_width, path)
+                    rows = sheet.to_python(skip_empty_area=False)
+                    grids[about.name] = as_text(pd.DataFrame(rows, dtype=object))
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{path} cannot be opened as a workbook ({error}). Save it again, with no password."
+        ) from error
+    return grids
+
+
+def read_parquet(path: Path) -> pd.DataFrame:
+    import pyarrow.parquet
+
+    try:
+        with pyarrow.parquet.ParquetFile(path) as stored:
+            _refuse_large_grid(stored.metadata.num_rows, stored.metadata.num_columns, path)
+            return frame_as_text(stored.read().flatten().to_pandas())
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{path} cannot be read as Parquet ({error}). Export it again.") from error
+
+
+def frame_as_text(frame: pd.DataFrame) -> pd.DataFrame:
+    """`as_text`, with an index that says something kept as columns."""
+    if any(frame.index.names) or not pd.api.types.is_numeric_dtype(frame.index):
+        names = ["" if name is None else name for name in frame.index.names]
+        frame = frame.reset_index(names=names, allow_duplicates=True)
+    return as_text(frame)
+
+
+def read_records(path: Path) -> pd.DataFrame:
+    """JSON Lines, or a JSON list of objects. Nested keys are joined with dots."""
+    text = read_text(path)
+    refuse_beyond(MAX_ROWS, text.count("\n"), "lines", path)
+    decoder, space = json.JSONDecoder(parse_float=str, parse_int=str), re.compile(r"[\s,]*|$")
+    records: list[object] = []
+    at = 0
+    try:
+        while (gap := space.match(text, at)) and gap.end() < len(text):
+            value, at = decoder.raw_decode(text, gap.end())
+            records.extend(value if isinstance(value, list) else [value])
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON Lines: {error}.") from error
+    keys: set[str] = set()
+    for number, record in enumerate(records, 1):
+        if not isinstance(record, dict):
+            raise InputError(f"{path}: record {number} is not an object; write one for each row.")
+        keys.update(record)
+    _refuse_large_grid(len(records), len(keys), path)
+    return as_text(pd.json_normalize(records))

@@ -1,0 +1,130 @@
+"""The one reader of tables: any format in, trimmed text under a header out."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from depool_stats.errors import InputError
+from depool_stats.tabular import formats
+from depool_stats.tabular.columns import fold, quoted
+from depool_stats.tabular.writing import restore
+
+UNNAMED = "unnamed column "
+_PADDING = " \t\r\n\xa0\u2009\u202f\u3000\u200b\ufeff"
+
+
+def read_table(
+    path: Path | str, *, known: Collection[str] = (), sheet: str | int | None = None
+) -> pd.DataFrame:
+    """Read CSV, TSV, a workbook, Parquet or JSON Lines.
+
+    Every cell is text, so `007` and `NA` stay as they are; an empty cell is `""`. The index holds
+    the row numbers that a spreadsheet shows. `known` are folded column names, which help to find
+    the header and the sheet. `columns.find_column` and `numbers.to_numbers` take it from here.
+    """
+    path = Path(path)
+    suffix = path.suffix.lower()
+    if not path.is_file():
+        state = "is not a file" if path.exists() else "does not exist"
+        raise InputError(f"{path} {state}. Give the path of a table.")
+    if suffix in formats.ARCHIVE_SUFFIXES:
+        raise InputError(f"{path} is an archive that is still packed. Unpack it first.")
+    formats.refuse_beyond(formats.MAX_BYTES, path.stat().st_size, "bytes", path)
+    try:
+        if suffix in formats.PARQUET_SUFFIXES:
+            table = formats.read_parquet(path)
+        elif suffix in formats.JSON_SUFFIXES:
+            table = formats.read_records(path)
+        elif suffix in formats.WORKBOOK_SUFFIXES:
+            table = _choose_sheet(formats.read_sheets(path), known, sheet, path)
+        else:
+            table = _under_header(formats.read_delimited(path), known)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror or error}.") from error
+    return tidy(table, str(path))
+
+
+def tidy(table: pd.DataFrame, source: str) -> pd.DataFrame:
+    """Trim a table of text, and drop what holds no data."""
+    columns: dict[str, pd.Series] = {}
+    for position, written in enumerate(table.columns):
+        name, cells = restore(written.strip(_PADDING)), table.iloc[:, position].str.strip(_PADDING)
+        if (defused := cells.str.startswith("'")).any():
+            cells = cells.mask(defused, cells[defused].map(restore))
+        if name in columns and not cells.equals(columns[name]):
+            raise InputError(f"{source} has two different columns named {name!r}. Rename one.")
+        if name or (cells != "").any():
+            columns[name or f"{UNNAMED}{position + 1}"] = cells
+    table = pd.DataFrame(columns)
+    if len(table):
+        table = table[~_holds_no_data(table)]
+    if table.empty:
+        raise InputError(f"{source} has no rows under a header. Is it the right file?")
+    return table
+
+
+def _holds_no_data(table: pd.DataFrame) -> np.ndarray:
+    """Blank rows, rules of dashes, comments, and the header again where files were joined."""
+    first = table.iloc[:, 0]
+    blank, header = np.ones(len(table), bool), np.ones(len(table), bool)
+    rest_blank = blank.copy()
+    for position, name in enumerate(table.columns):
+        cells = table[name]
+        if blank.any():
+            blank &= (cells.str.strip("-:= ") == "").to_numpy()
+        if header.any():
+            header &= (cells == ("" if name.startswith(UNNAMED) else name)).to_numpy()
+        if position and rest_blank.any():
+            rest_blank &= (cells == "").to_numpy()
+    return blank | header | (first.str.startswith("#").to_numpy() & rest_blank)
+
+
+def _under_header(grid: pd.DataFrame, known: Collection[str]) -> pd.DataFrame:
+    """Titles are the rows at the top that fill fewer cells than the rows below them do."""
+    top = grid.head(formats.SAMPLE_ROWS)
+    cells = np.char.strip(top.to_numpy().astype("U80"), _PADDING)
+    filled = cells != ""
+    rows = [row for row in np.flatnonzero(filled.any(axis=1)) if not _is_comment(cells[row])]
+    if not rows:
+        return pd.DataFrame()
+    counts, corner = filled.sum(axis=1), filled[rows].any(axis=0).argmax()
+    usual = np.median(counts[rows][len(rows) // 2 :])
+    # An index column has no name, so a header may start with an empty cell.
+    header = next(
+        row for row in rows if counts[row] + (counts[row] > 1 and not filled[row, corner]) >= usual
+    )
+    hits = {row: sum(fold(cell) in known for cell in cells[row]) for row in rows if row <= header}
+    best = max(hits, key=lambda row: (hits[row], row))
+    if hits[best] >= 2:
+        header = best
+    return grid.iloc[header + 1 :].set_axis(list(grid.iloc[header]), axis=1)
+
+
+def _is_comment(cells: np.ndarray) -> bool:
+    return bool(cells[0].startswith("# "))
+
+
+def _choose_sheet(
+    grids: dict[str, pd.DataFrame], known: Collection[str], sheet: str | int | None, path: Path
+) -> pd.DataFrame:
+    if isinstance(sheet, int):
+        return _under_header(list(grids.values())[sheet], known)
+    if sheet is not None:
+        if sheet not in grids:
+            raise InputError(f"{path} has no sheet {sheet!r}. Its sheets are {quoted(grids)}.")
+        return _under_header(grids[sheet], known)
+    tables = {name: _under_header(grid, known) for name, grid in grids.items()}
+    tables = {name: table for name, table in tables.items() if len(table) and table.shape[1] > 1}
+    familiar = {
+        name: table
+        for name, table in tables.items()
+        if any(fold(column) in known for column in table.columns)
+    }
+    tables = familiar or tables
+    if len(tables) > 1:
+        raise InputError(
+            f"{path} has tables on several sheets: {quoted(tables)}. Add --sheet NAME."
+        )
+    return next(iter(tables.values()), pd.DataFrame())
