@@ -1,0 +1,212 @@
+"""Why each collapsed run collapsed, when it began, and whether routing is to blame.
+
+A cause is a description by fixed rules, not a test; each comes with the numbers behind it.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+from depool_stats.errors import InputError
+from depool_stats.results.bundle import Results
+from depool_stats.results.metrics import area_under_roc, threshold_metrics
+from depool_stats.results.schema import DEFAULT_THRESHOLD, RUN_KEY
+
+Cause = Literal["constant", "threshold", "epoch", "small_fold", "no_signal"]
+CAUSES: tuple[Cause, ...] = ("constant", "threshold", "epoch", "small_fold", "no_signal")
+RoutingAnswer = Literal["consistent", "not supported", "cannot tell"]
+
+WORKING_BALANCED_ACCURACY = 0.6
+WORKING_AUC = 0.7
+WORKING_EPOCH_SHARE = 0.25
+PLAUSIBLE_CHANCE = 0.05
+FLAT_SPREAD = 0.01
+# Below this spread of the logits, no threshold could be set that rounding would respect.
+FLAT_LOGIT_SPREAD = 1e-3
+STILL_ENTROPY = 0.05
+FEWEST_ROUTING_RUNS = 3
+
+_EVIDENCE = ["spread", "auc", "validation_balanced_accuracy", "chance", "test_speakers"]
+_TRACE_EVIDENCE = ["working_epochs", "onset", "ever_left", "dead_units", "gradient_norm"]
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """`runs` has a row for each collapsed run: its key, `cause` and the evidence.
+
+    `causes` counts them by architecture, with diverged runs apart. `onset` is the share of runs
+    collapsed at each epoch. `routing` has a row for each architecture that routes and collapsed.
+    """
+
+    runs: pd.DataFrame
+    causes: pd.DataFrame
+    onset: pd.DataFrame
+    routing: pd.DataFrame
+    collapsed_without_routing: int
+
+
+def diagnose(results: Results) -> Diagnosis:
+    """Give each collapsed run a cause. Needs predictions; uses epochs where there are any."""
+    if results.predictions is None or "collapsed" not in results.runs:
+        raise InputError("It needs each speaker's predicted probability.")
+    key = [name for name in RUN_KEY if name in results.runs and name in results.predictions]
+    runs, epochs = results.runs, results.epochs
+    collapsed = runs.loc[runs["collapsed"].eq(1).fillna(False), runs.columns.isin([*key, "epoch"])]
+    found = _speaker_evidence(results, collapsed, key)
+    if epochs is not None and len(found):
+        found = found.merge(_trace_evidence(epochs, collapsed, key), on=key, how="left")
+    found = found.reindex(columns=list(dict.fromkeys([*found, *_TRACE_EVIDENCE])))
+    found["cause"] = _causes(found)
+    routing, without_routing = _routing(runs, epochs, key)
+    return Diagnosis(
+        runs=found.reindex(columns=[*key, "cause", "epoch", *_EVIDENCE, *_TRACE_EVIDENCE]),
+        causes=_count(runs, found),
+        onset=_onset(epochs),
+        routing=routing,
+        collapsed_without_routing=without_routing,
+    )
+
+
+def _speaker_evidence(results: Results, collapsed: pd.DataFrame, key: list[str]) -> pd.DataFrame:
+    parts = [(results.predictions, True), (results.validation_predictions, False)]
+    held_out = pd.concat([part.assign(tests=tests) for part, tests in parts if part is not None])
+    held_out = held_out.merge(collapsed[key], on=key)
+    if "threshold" not in held_out:
+        held_out["threshold"] = DEFAULT_THRESHOLD
+    columns = [
+        held_out[name].to_numpy(float) for name in ("label", "probability", "threshold", "tests")
+    ]
+    groups = held_out.groupby(key, sort=False, observed=True, dropna=False)
+    number = groups.ngroup().to_numpy()
+    order = np.argsort(number, kind="stable")
+    members = np.split(order, np.flatnonzero(np.diff(number[order])) + 1) if len(order) else []
+    evidence = pd.DataFrame(
+        [_one_run(*(column[rows] for column in columns)) for rows in members],
+        columns=[*_EVIDENCE, "logit_spread", "orders"],
+        dtype=float,
+    )
+    keys = held_out[key].iloc[[rows[0] for rows in members]].reset_index(drop=True)
+    return collapsed.merge(keys.join(evidence), on=key)
+
+
+def _one_run(
+    labels: np.ndarray, probabilities: np.ndarray, thresholds: np.ndarray, tests: np.ndarray
+) -> dict[str, float]:
+    """Evidence from the validation and test speakers at the chosen epoch."""
+    tested, positive = tests == 1, labels == 1
+    auc = float(area_under_roc(positive, probabilities))
+    pairs = max(positive.sum() * (~positive).sum(), 1)
+    chance_auc = 0.5 + 1.645 * np.sqrt((len(labels) + 1) / (12 * pairs))  # Mann-Whitney, 5%
+    called = probabilities > thresholds
+    other_side = int((called != called[tested][0]).sum())
+    # Were the held-out speakers dealt out again, how often would the test fold get none of these?
+    dealt = np.arange(other_side)
+    chance = np.prod(((~tested).sum() - dealt) / (len(labels) - dealt))
+    validation = threshold_metrics(labels[~tested], probabilities[~tested], thresholds[0])
+    return {
+        "spread": probabilities.std(),
+        "logit_spread": logit(probabilities.clip(1e-30, 1 - 1e-7)).std(),
+        "auc": auc,
+        "orders": auc >= max(WORKING_AUC, chance_auc),
+        "validation_balanced_accuracy": float(validation["balanced_accuracy"]),
+        "chance": float(chance) if other_side else np.nan,
+        "test_speakers": tested.sum(),
+    }
+
+
+def _trace_evidence(epochs: pd.DataFrame, collapsed: pd.DataFrame, key: list[str]) -> pd.DataFrame:
+    traces = epochs.merge(collapsed.rename(columns={"epoch": "chosen"}), on=key)
+    standing = traces["test_collapsed"].eq(0).fillna(False)
+    working = traces["test_balanced_accuracy"].ge(WORKING_BALANCED_ACCURACY).fillna(False)
+    at_chosen = traces["epoch"] == traces["chosen"]
+    traces = traces.assign(
+        working_epochs=working & traces["test_auc"].ge(WORKING_AUC).fillna(False),
+        # The first epoch of the unbroken collapsed stretch that holds the chosen one.
+        onset=traces["epoch"].where(standing & (traces["epoch"] < traces["chosen"]), 0) + 1,
+        ever_left=standing,
+        dead_units=traces["dead_units"].where(at_chosen),
+        gradient_norm=traces["gradient_norm"].where(at_chosen),
+    )
+    summaries = dict.fromkeys(_TRACE_EVIDENCE, "max") | {"working_epochs": "mean"}
+    return traces.groupby(key, observed=True).agg(summaries).reset_index()
+
+
+def _causes(evidence: pd.DataFrame) -> np.ndarray:
+    """The first rule that fits."""
+    orders = evidence["orders"] == 1
+    flat = evidence["logit_spread"] < FLAT_LOGIT_SPREAD
+    rules: dict[Cause, pd.Series] = {
+        "small_fold": (
+            orders
+            & (evidence["validation_balanced_accuracy"] >= WORKING_BALANCED_ACCURACY)
+            & (evidence["chance"] >= PLAUSIBLE_CHANCE)
+        ),
+        "epoch": evidence["working_epochs"].astype(float) >= WORKING_EPOCH_SHARE,
+        "constant": flat | ((evidence["spread"] < FLAT_SPREAD) & ~orders),
+        "threshold": orders,
+    }
+    return np.select(list(rules.values()), list(rules), default="no_signal")
+
+
+def _count(runs: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
+    names = pd.Index(runs["architecture"].unique(), name="architecture")
+    counts = pd.DataFrame(index=names)
+    for cause in CAUSES:
+        counts[cause] = found.loc[found["cause"] == cause, "architecture"].value_counts()
+    counts["collapsed"] = counts.sum(axis=1)
+    status = runs.get("status", pd.Series("ok", index=runs.index))
+    counts["diverged"] = runs.loc[status == "diverged", "architecture"].value_counts()
+    return counts.fillna(0).astype(int).reset_index()
+
+
+def _onset(epochs: pd.DataFrame | None) -> pd.DataFrame:
+    if epochs is None:
+        return pd.DataFrame(columns=["architecture", "epoch", "collapsed", "runs"])
+    by_epoch = epochs.groupby(["architecture", "epoch"], sort=False, observed=True)
+    return by_epoch["test_collapsed"].agg(collapsed="mean", runs="count").reset_index()
+
+
+def _routing(
+    runs: pd.DataFrame, epochs: pd.DataFrame | None, key: list[str]
+) -> tuple[pd.DataFrame, int]:
+    """Were routing under-trained in collapsed runs, it would stand still there and only there."""
+    columns = ["collapsed", "collapsed_still", "others", "others_still"]
+    entropies = ["collapsed_entropy", "others_entropy"]
+    if epochs is None:
+        return pd.DataFrame(columns=["architecture", *columns, *entropies, "answer"]), 0
+    entropy = epochs.sort_values("epoch").groupby(key, observed=True)["routing_entropy"]
+    paths = entropy.agg(["min", "max", "last"]).astype(float).reset_index()
+    traced = runs.loc[runs["collapsed"].notna(), [*key, "collapsed"]].merge(paths, on=key)
+    fell, routes = traced["collapsed"].eq(1), traced["last"].notna()
+    still = traced["max"] - traced["min"] < STILL_ENTROPY
+    table = (
+        pd.DataFrame(
+            {
+                "architecture": traced["architecture"],
+                **dict(zip(columns, [fell, fell & still, ~fell, ~fell & still], strict=True)),
+                "collapsed_entropy": traced["last"].where(fell),
+                "others_entropy": traced["last"].where(~fell),
+            }
+        )[routes]
+        .groupby("architecture", sort=False, observed=True)
+        .agg(dict.fromkeys(columns, "sum") | dict.fromkeys(entropies, "median"))
+        .query("collapsed > 0")
+        .reset_index()
+    )
+    table["answer"] = [_routing_answer(*counts) for counts in table[columns].to_numpy(int)]
+    return table, int((fell & ~routes).sum())
+
+
+def _routing_answer(
+    collapsed: int, collapsed_still: int, others: int, others_still: int
+) -> RoutingAnswer:
+    if collapsed < FEWEST_ROUTING_RUNS:
+        return "cannot tell"
+    if collapsed_still <= collapsed / 2:
+        return "not supported"
+    if others < FEWEST_ROUTING_RUNS:
+        return "cannot tell"
+    return "consistent" if others_still <= others / 3 else "not supported"
