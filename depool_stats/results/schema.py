@@ -36,7 +36,7 @@ PREDICTION_COLUMNS = [*RUN_KEY, "speaker", "label", "probability", "threshold", 
 
 TRACES = [
     "train_loss",
-    "gradient_norm",  # mean over the epoch's steps
+    "gradient_norm",  # at the epoch's first step
     "dead_units",  # share of the classifier's hidden units that no held-out speaker activates
     # Entropy of the attention over clips, or of NetVLAD's cluster use, from 0 (all on one) to
     # 1 (uniform); averaged over held-out speakers. Empty where an architecture has no routing.

@@ -1,0 +1,43 @@
+"""From a speaker's audio or ready features to a cache entry."""
+
+import io
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from depool_stats.corpora.audio import read_speech
+from depool_stats.corpora.corpus import Speaker
+from depool_stats.errors import InputError
+from depool_stats.features.clips import cut_clips
+from depool_stats.features.tensors import SpeakerFeatures
+
+Encode = Callable[[np.ndarray], Tensor]
+
+
+def extract_entries(
+    speakers: Sequence[Speaker],
+    contents: Mapping[str, bytes],
+    encode: Encode,
+    dtype: torch.dtype,
+) -> Iterator[bytes]:
+    """One entry a speaker. `contents` maps digests to the bytes of their audio or `.npy` files."""
+
+    def read(speaker: Speaker) -> np.ndarray:
+        if speaker.spans:
+            return cut_clips(read_speech(speaker.spans, contents))
+        parts = [np.load(io.BytesIO(contents[part.digest])) for part in speaker.ready]
+        return np.concatenate(parts, dtype=np.float32)
+
+    with ThreadPoolExecutor(1) as reader:  # the next speaker is decoded while the model runs
+        upcoming = reader.submit(read, speakers[0])
+        for at, speaker in enumerate(speakers, 1):
+            current = upcoming.result()
+            if at < len(speakers):
+                upcoming = reader.submit(read, speakers[at])
+            features = SpeakerFeatures.from_clips(encode(current), dtype)
+            if not features.variance.isfinite().all():
+                raise InputError(f"Speaker {speaker.id}'s features are not finite, or too large.")
+            yield features.to_entry().pack()

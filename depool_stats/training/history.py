@@ -1,0 +1,71 @@
+"""What a run leaves behind, and the epoch and threshold that follow from it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from depool_stats.results.metrics import threshold_metrics
+from depool_stats.results.schema import DEFAULT_THRESHOLD
+from depool_stats.training.splits import Split
+
+
+@dataclass(frozen=True)
+class History:
+    """Every array's first axis is the epoch."""
+
+    log_odds: np.ndarray  # [epochs, held-out speakers]: validation, then test
+    layer_weights: np.ndarray  # [epochs, layers]
+    train_loss: np.ndarray
+    gradient_norm: np.ndarray
+    dead_units: np.ndarray
+    routing_entropy: np.ndarray
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        """In float64, where confident scores still differ."""
+        with np.errstate(invalid="ignore"):
+            return np.exp(-np.logaddexp(0, -self.log_odds.astype(np.float64)))
+
+    @property
+    def diverged_at(self) -> int | None:
+        """The first epoch, from 1, with a loss or a score that is not finite."""
+        finite = np.isfinite(self.train_loss) & np.isfinite(self.log_odds).all(1)
+        return None if finite.all() else int(finite.argmin()) + 1
+
+
+@dataclass(frozen=True)
+class Choice:
+    index: int  # of the chosen epoch
+    thresholds: np.ndarray  # for every epoch
+    validation_loss: np.ndarray
+
+
+def choose(history: History, labels: np.ndarray, split: Split, tune_threshold: bool) -> Choice:
+    """Best validation balanced accuracy, ties by validation loss; without validation, best test F1."""
+    probabilities = history.probabilities
+    thresholds = np.full(len(probabilities), DEFAULT_THRESHOLD)
+    if not len(split.validation):
+        f1 = threshold_metrics(labels[split.test], probabilities)["f1"]
+        return Choice(int(np.argmax(f1.round(12))), thresholds, np.full(len(f1), np.nan))
+
+    truth, own = labels[split.validation], np.s_[:, : len(split.validation)]
+    if tune_threshold:
+        thresholds = best_thresholds(truth, probabilities[own])
+    accuracy = threshold_metrics(truth, probabilities[own], thresholds)["balanced_accuracy"]
+    with np.errstate(invalid="ignore"):
+        losses = np.logaddexp(0, (1 - 2 * truth) * history.log_odds[own].astype(np.float64))
+    loss = (losses[:, truth == 0].mean(1) + losses[:, truth == 1].mean(1)) / 2
+    # Rounding keeps equal accuracies equal when they come from different counts.
+    return Choice(int(np.lexsort((loss, -accuracy.round(12)))[0]), thresholds, loss)
+
+
+def best_thresholds(labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """For each epoch, the cut between scores with the best balanced accuracy, nearest to 0.5."""
+    order = probabilities.argsort(1)
+    ordered, positive = np.take_along_axis(probabilities, order, 1), labels[order] == 1
+    cuts = (ordered[:, :-1] + ordered[:, 1:]) / 2
+    # Twice the balanced accuracy less one, scaled to whole numbers so that ties are exact.
+    merit = np.where(positive, -(labels == 0).sum(), (labels == 1).sum()).cumsum(1)[:, :-1]
+    merit = np.where(cuts < ordered[:, 1:], merit, -np.inf)
+    best = np.lexsort((abs(cuts - DEFAULT_THRESHOLD), -merit))[:, :1]
+    return np.asarray(np.take_along_axis(cuts, best, 1)[:, 0])
