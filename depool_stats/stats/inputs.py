@@ -64,7 +64,7 @@ Source: TypeAlias = pd.DataFrame | Results | RunTable | str | PathLike[str]
 
 
 def normalise(source: Source) -> RunTable:
-    """Accept runs, predictions, `Results` or a path. Passing the outcome on saves repeating this."""
+    """Accept runs, predictions, `Results` or a path. A `RunTable` passes through."""
     if isinstance(source, RunTable):
         return source
     if isinstance(source, str | PathLike):

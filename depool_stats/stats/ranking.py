@@ -1,0 +1,173 @@
+"""Which architecture is best, and how sure is that?"""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from depool_stats.errors import InputError
+from depool_stats.stats.contrasts import (
+    DEFAULT_MARGIN,
+    DEFAULT_RESAMPLES,
+    Contrasts,
+    Options,
+    contrast,
+    headline,
+)
+from depool_stats.stats.failures import count_runs, failure_notes
+from depool_stats.stats.grid import OTHER, Factor, Grid, build_grid
+from depool_stats.stats.inputs import RunTable, Source, normalise
+from depool_stats.stats.ranked import Ranking
+from depool_stats.stats.scoring import TIE_TOLERANCE, Scale, tied_ranks
+from depool_stats.stats.variance import Variation
+from depool_stats.stats.wording import coverage
+
+__all__ = ["Ranking", "rank", "rank_within"]
+
+
+def rank(
+    table: Source,
+    metric: str | None = None,
+    higher_is_better: bool | None = None,
+    *,
+    seed: int = 0,
+    margin: float = DEFAULT_MARGIN,
+    factor: Factor = "architecture",
+    resamples: int = DEFAULT_RESAMPLES,
+    scale: Scale = "auto",
+) -> Ranking:
+    """Rank architectures, or backbones, with a 5% risk of any wrong verdict in the whole table.
+
+    `table` holds runs or predictions. The metric and its direction default to those of the source,
+    and otherwise to balanced accuracy. Differences known to be under `margin` are `equivalent`.
+    `scale="relative"` scores each run by the share of its corpus's runs that it beats; `auto` does
+    that where the corpora's scales are unlike.
+    """
+    source = normalise(table)
+    grid = build_grid(source, *source.choose(metric, higher_is_better), factor, scale)
+    return rank_grid(source, grid, Options(margin, resamples, seed, source.selection != "test"))
+
+
+def rank_within(
+    table: Source,
+    by: Literal["corpus", "backbone", "architecture"],
+    metric: str | None = None,
+    higher_is_better: bool | None = None,
+    **options: Any,
+) -> dict[str, Ranking]:
+    """An exploratory ranking for each corpus or backbone; the options are those of `rank`."""
+    source = normalise(table)
+    factor = options.get("factor", "architecture")
+    if by not in ("corpus", OTHER.get(factor)):
+        raise InputError(f"{factor}s can be ranked within corpus or {OTHER[factor]}, not {by!r}.")
+    metric, higher_is_better = source.choose(metric, higher_is_better)
+    scored = ~np.isnan(source.scores(metric))
+    level, levels = pd.factorize(source.runs[by], sort=True)
+    return {
+        name: replace(
+            rank(source.where(level == code), metric, higher_is_better, **options), exploratory=True
+        )
+        for code, name in enumerate(levels)
+        if scored[level == code].any()
+    }
+
+
+def rank_grid(source: RunTable, grid: Grid, options: Options) -> Ranking:
+    found = contrast(grid, headline(grid), options)
+    mean_rank = tied_ranks(grid.block_means).mean(1)
+    order = np.lexsort([mean_rank, tied_ranks(grid.estimates)])
+    names, sign = np.array(grid.systems, dtype=object), grid.scores.sign
+    width = found.bootstrap.uncertainty.half_width().diagonal()
+    table = {
+        grid.factor: names,
+        "estimate": sign * grid.estimates,
+        **interval(grid.estimates - width, grid.estimates + width, sign, grid.scores.bounds),
+        "mean_rank": mean_rank,
+        "rank_low": 1 + (found.verdict == "worse").sum(1),
+        "rank_high": len(names) - (found.verdict == "better").sum(1),
+        "p_best": found.bootstrap.chance_of_best() + (0 if options.verdicts else np.nan),
+    }
+    runs = count_runs(source, grid)
+    return Ranking(
+        factor=grid.factor,
+        metric=grid.scores.metric,
+        higher_is_better=sign > 0,
+        relative=grid.scores.relative,
+        margin=options.margin,
+        selection=source.selection,
+        exploratory=source.metric not in (None, grid.scores.metric),
+        covers=coverage(grid, headline(grid)),
+        table=pd.DataFrame({name: column[order] for name, column in table.items()}),
+        pairs=_pairs(grid, found, order, options),
+        corpora=pd.DataFrame(
+            {
+                "corpus": np.repeat([corpus.name for corpus in grid.corpora], len(names)),
+                grid.factor: np.tile(names[order], len(grid.corpora)),
+                "estimate": sign * grid.corpus_means[order].T.ravel(),
+            }
+        ),
+        runs=pd.DataFrame({name: column[order] for name, column in runs.items()}),
+        measured=bool(np.isfinite(width).any()),
+        notes=[*grid.scores.notes, *failure_notes(grid, runs, found)],
+    )
+
+
+def interval(
+    low: np.ndarray, high: np.ndarray, sign: int, bounds: tuple[float, float] = (-np.inf, np.inf)
+) -> dict[str, np.ndarray]:
+    """Limits with higher better, back in the metric's own units."""
+    low, high = np.clip(low, *bounds), np.clip(high, *bounds)
+    return {"low": low, "high": high} if sign > 0 else {"low": 0.0 - high, "high": 0.0 - low}
+
+
+def pair_columns(grid: Grid, found: Contrasts, a: np.ndarray, b: np.ndarray) -> dict[str, Any]:
+    names, sign = np.array(grid.systems, dtype=object), grid.scores.sign
+    return {
+        "a": names[a],
+        "b": names[b],
+        "difference": sign * found.difference[a, b] + 0.0,
+        **interval(found.low[a, b], found.high[a, b], sign),
+        "p_adjusted": found.p_adjusted[a, b],
+        "verdict": found.verdict[a, b],
+    }
+
+
+def times_ahead(means: np.ndarray) -> np.ndarray:
+    """[a, b]: in how many columns of [system, level] a is ahead of b."""
+    return np.stack([(row - means > TIE_TOLERANCE * np.abs(row)).sum(1) for row in means])
+
+
+def _pairs(grid: Grid, found: Contrasts, order: np.ndarray, options: Options) -> pd.DataFrame:
+    a, b = order[np.array(np.triu_indices(len(order), 1))]
+    ahead = times_ahead(grid.corpus_means)
+    return pd.DataFrame(
+        {
+            **pair_columns(grid, found, a, b),
+            "detectable": found.detectable[a, b],
+            **_narrower(grid, found.verdict[a, b], a, b, options),
+            "corpora_ahead": ahead[a, b],
+            "corpora_behind": ahead[b, a],
+            "sign_differs": (ahead[a, b] > 0) & (ahead[b, a] > 0),
+            "difference_finished": grid.scores.sign * found.difference_finished[a, b] + 0.0,
+            "depends_on_failures": found.depends_on_failures[a, b],
+        }
+    )
+
+
+def _narrower(
+    grid: Grid, verdict: np.ndarray, a: np.ndarray, b: np.ndarray, options: Options
+) -> dict[str, np.ndarray]:
+    """For each undecided pair, the widest scope in which something does hold."""
+    narrower = np.full(len(verdict), "undecided", dtype=object)
+    covers = np.full(len(verdict), "", dtype=object)
+    seen = {coverage(grid, headline(grid))}
+    scopes: tuple[Variation, ...] = ("speakers", "seeds")
+    for variation in scopes:
+        words, open_pairs = coverage(grid, variation), (verdict == "undecided") & (covers == "")
+        if words not in seen and open_pairs.any() and options.verdicts:
+            found = contrast(grid, variation, options).verdict[a, b]
+            settled = open_pairs & (found != "undecided")
+            narrower[settled], covers[settled] = found[settled], words
+        seen.add(words)
+    return {"narrower_verdict": narrower, "narrower_covers": covers}
