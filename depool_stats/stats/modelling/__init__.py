@@ -1,0 +1,1 @@
+"""What the collapse model and the score model are built from."""

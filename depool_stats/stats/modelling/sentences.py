@@ -1,0 +1,49 @@
+"""The sentences that the collapse and score models share."""
+
+import pandas as pd
+
+from depool_stats.stats.intervals import ALPHA
+from depool_stats.stats.modelling.factor_tests import PAIRING
+from depool_stats.stats.modelling.replication import NOTHING
+from depool_stats.stats.modelling.variance_shares import Share
+
+CHOSEN_ON_TEST = "Epochs were chosen on the test speakers, so this describes and nothing is tested."
+
+
+def percent(share: float) -> str:
+    """Never rounds a small share to 0% or a large one to 100%."""
+    return f"{share:.0%}" if share in (0, 1) or 0.02 <= share <= 0.98 else f"{share:.2%}"
+
+
+def factor_sentences(subject: str, tests: pd.DataFrame) -> list[str]:
+    sentences = []
+    for covers, rows in tests.dropna(subset="p").groupby("covers", sort=False):
+        found = rows["p"] < ALPHA
+        if found.any():
+            sentences.append(f"{subject} depends on {_listed(rows[found], 'and')}, over {covers}.")
+        if not found.all():
+            sentences.append(
+                f"{subject} is not shown to depend on {_listed(rows[~found], 'or')}, over {covers}."
+            )
+    return sentences
+
+
+def luck_sentences(luck: Share | None) -> list[str]:
+    if luck is None or luck.low == 1:
+        return []
+    share, low, high = (f"{value:.0%}" for value in luck)
+    return [f"Split, seed and single runs make {share} of the variance ({low} to {high})."]
+
+
+def covered(tests: pd.DataFrame, otherwise: str = NOTHING) -> str:
+    made = tests.dropna(subset="p")
+    return str(made["covers"].iloc[0]) if len(made) else otherwise
+
+
+def _listed(tests: pd.DataFrame, conjunction: str) -> str:
+    parts = [
+        f"the {'pairing of architecture and backbone' if factor == PAIRING else factor} "
+        f"({'p < 0.001' if p < 0.001 else f'p = {p:.3f}'})"
+        for factor, p in zip(tests["factor"], tests["p"], strict=True)
+    ]
+    return f" {conjunction} ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
