@@ -36,7 +36,7 @@ class CorpusGrid:
     strata: np.ndarray  # positions in `Grid.strata`
     values: np.ndarray  # [system, stratum, replicate]; NaN where there is no run
     penalised: np.ndarray  # the value stands in for a run that failed or a cell that was skipped
-    collapsed: np.ndarray  # or diverged
+    collapsed: np.ndarray
     seeds: np.ndarray  # [replicate], numbered alike in all corpora
     splits: np.ndarray  # [replicate], numbered from 0
     test_to_train: float  # NaN where the table does not give the sizes
@@ -113,6 +113,11 @@ class Grid:
     def penalised(self) -> np.ndarray:
         """[system]: whether any of its values is a penalty."""
         return np.any([corpus.penalised.any((1, 2)) for corpus in self.corpora], axis=0)
+
+    def block_weights(self, blocks: np.ndarray) -> np.ndarray:
+        """Weights that average the chosen blocks: corpora equally, and strata equally in each."""
+        sizes = np.bincount(self.block_corpora, blocks)
+        return np.asarray(blocks / (np.maximum(sizes, 1)[self.block_corpora] * (sizes > 0).sum()))
 
     def of_blocks(self, blocks: np.ndarray, systems: Sequence[int] | None = None) -> Self:
         chosen: np.ndarray | slice = slice(None) if systems is None else np.asarray(systems)
@@ -222,9 +227,7 @@ def _build(table: RunTable, scores: Scores, factor: Factor) -> Grid:
                 strata=own_strata,
                 values=values,
                 penalised=_scatter(shape, where, scores.failed[members], False) | skipped,
-                collapsed=_scatter(
-                    shape, where, scores.collapsed[members] | scores.diverged[members], False
-                ),
+                collapsed=_scatter(shape, where, scores.collapsed[members], False),
                 seeds=seed[members][first],
                 splits=np.unique(splits, return_inverse=True)[1],
                 test_to_train=float(mean_where(ratio[members], ~np.isnan(ratio[members]))),

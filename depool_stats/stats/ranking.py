@@ -75,15 +75,14 @@ def rank_within(
 
 def rank_grid(source: RunTable, grid: Grid, options: Options) -> Ranking:
     found = contrast(grid, headline(grid), options)
-    mean_rank = tied_ranks(grid.block_means).mean(1)
-    order = np.lexsort([mean_rank, tied_ranks(grid.estimates)])
+    order = best_first(grid)
     names, sign = np.array(grid.systems, dtype=object), grid.scores.sign
     width = found.bootstrap.uncertainty.half_width().diagonal()
     table = {
         grid.factor: names,
         "estimate": sign * grid.estimates,
         **interval(grid.estimates - width, grid.estimates + width, sign, grid.scores.bounds),
-        "mean_rank": mean_rank,
+        "mean_rank": tied_ranks(grid.block_means).mean(1),
         "rank_low": 1 + (found.verdict == "worse").sum(1),
         "rank_high": len(names) - (found.verdict == "better").sum(1),
         "p_best": found.bootstrap.chance_of_best() + (0 if options.verdicts else np.nan),
@@ -113,6 +112,15 @@ def rank_grid(source: RunTable, grid: Grid, options: Options) -> Ranking:
     )
 
 
+def best_first(grid: Grid) -> np.ndarray:
+    return np.lexsort([tied_ranks(grid.block_means).mean(1), tied_ranks(grid.estimates)])
+
+
+def ordered_pairs(order: np.ndarray) -> np.ndarray:
+    """[2, pair]: the system that is ahead, and the one behind."""
+    return order[np.array(np.triu_indices(len(order), 1))]
+
+
 def interval(
     low: np.ndarray, high: np.ndarray, sign: int, bounds: tuple[float, float] = (-np.inf, np.inf)
 ) -> dict[str, np.ndarray]:
@@ -139,7 +147,7 @@ def times_ahead(means: np.ndarray) -> np.ndarray:
 
 
 def _pairs(grid: Grid, found: Contrasts, order: np.ndarray, options: Options) -> pd.DataFrame:
-    a, b = order[np.array(np.triu_indices(len(order), 1))]
+    a, b = ordered_pairs(order)
     ahead = times_ahead(grid.corpus_means)
     return pd.DataFrame(
         {

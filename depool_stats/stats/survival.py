@@ -1,0 +1,201 @@
+"""Does each order hold with other seeds, speakers, backbones and corpora, and other choices?"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from depool_stats.errors import InputError
+from depool_stats.results.schema import METRICS
+from depool_stats.stats.contrasts import (
+    DEFAULT_MARGIN,
+    DEFAULT_RESAMPLES,
+    Options,
+    contrast,
+    headline,
+)
+from depool_stats.stats.grid import OTHER, Factor, Grid, build_grid, mean_where
+from depool_stats.stats.inputs import RunTable, Source, normalise
+from depool_stats.stats.intervals import differences
+from depool_stats.stats.ranking import best_first, ordered_pairs, pair_columns, times_ahead
+from depool_stats.stats.scoring import Scale
+from depool_stats.stats.smaller_studies import smaller_studies
+from depool_stats.stats.survived import UNTESTED, Survival
+from depool_stats.stats.variance import MIN_CORPORA, MIN_STRATA, Variation
+from depool_stats.stats.wording import counted, coverage, reaches_speakers
+
+__all__ = ["Survival", "survival"]
+
+# With more levels, leaving one out moves little: orders are recomputed, but not verdicts.
+MAX_RETESTED_LEVELS = 12
+_CHANGE_COLUMNS = ["change", "level", "winner", "same_winner", "pairs_reversed"]
+_CHANGE_COLUMNS += ["verdicts_lost", "verdicts_gained"]
+_CHANGED_PAIR_COLUMNS = ["change", "level", "a", "b", "difference", "reversed", "verdict"]
+
+
+@dataclass(frozen=True, eq=False)
+class _Change:
+    change: str
+    level: str
+    difference: np.ndarray  # [a, b], higher better; NaN where the two share no cell
+    verdict: np.ndarray | None
+    sign: int
+
+
+def survival(
+    table: Source,
+    metric: str | None = None,
+    higher_is_better: bool | None = None,
+    *,
+    seed: int = 0,
+    margin: float = DEFAULT_MARGIN,
+    factor: Factor = "architecture",
+    resamples: int = DEFAULT_RESAMPLES,
+    scale: Scale = "auto",
+) -> Survival:
+    """Put every pair of the ranking through each kind of variation. The options are `rank`'s."""
+    source = normalise(table)
+    grid = build_grid(source, *source.choose(metric, higher_is_better), factor, scale)
+    options = Options(margin, resamples, seed, source.selection != "test")
+    order = best_first(grid)
+    a, b = ordered_pairs(order)
+    variations, pairs = zip(*_variations(grid, a, b, options), strict=True)
+    changes = [
+        *_leaving_out(grid, options),
+        *_other_metrics(source, grid, options),
+        *_without_collapsed(grid),
+    ]
+    studies, collapse_free = smaller_studies(grid, order)
+    return Survival(
+        factor,
+        grid.scores.metric,
+        grid.systems[order[0]],
+        pd.DataFrame(variations),
+        pd.concat(pairs, ignore_index=True),
+        *_change_tables(grid, changes if len(order) > 1 else [], order, options),
+        studies,
+        collapse_free,
+    )
+
+
+def _variations(
+    grid: Grid, a: np.ndarray, b: np.ndarray, options: Options
+) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
+    kinds: list[tuple[Variation, str, np.ndarray | None]] = [
+        ("seeds", "seeds", None),
+        ("speakers", "speakers", None),
+        ("strata", f"{OTHER[grid.factor]}s", grid.stratum_means),
+        ("corpora", "corpora", grid.corpus_means),
+    ]
+    for variation, name, means in kinds:
+        found = contrast(grid, variation, options)
+        obstacle = _obstacle(grid, variation, options)
+        if not obstacle and np.isnan(found.bootstrap.uncertainty.variance).all():
+            obstacle = "It takes several runs a cell."
+        rows = pd.DataFrame(pair_columns(grid, found, a, b))
+        rows.insert(2, "variation", name)
+        untested = np.isnan(found.detectable[a, b]) | bool(obstacle)
+        rows.loc[untested, ["low", "high", "p_adjusted", "verdict"]] = [*[np.nan] * 3, UNTESTED]
+        counts: dict[str, Any] = dict.fromkeys(["ahead", "behind", "levels"], np.nan)
+        if means is not None:
+            ahead = times_ahead(means)
+            counts = {"ahead": ahead[a, b], "behind": ahead[b, a], "levels": means.shape[1]}
+        detail = obstacle or coverage(grid, variation)
+        yield {"variation": name, "tested": not obstacle, "detail": detail}, rows.assign(**counts)
+
+
+def _obstacle(grid: Grid, variation: Variation, options: Options) -> str:
+    strata = grid.stratum_means.shape[1]
+    if not options.verdicts:
+        return "The epochs were chosen on the test speakers."
+    if variation == "speakers" and not reaches_speakers(grid):
+        return "It takes per-speaker predictions, or runs on several splits."
+    if variation == "strata" and strata < MIN_STRATA:
+        return (
+            f"It takes {MIN_STRATA} or more; the study has {counted(strata, OTHER[grid.factor])}."
+        )
+    if variation == "corpora" and len(grid.corpora) < MIN_CORPORA:
+        corpora = counted(len(grid.corpora), "corpus", "corpora")
+        return f"It takes {MIN_CORPORA} or more; the study has {corpora}."
+    return ""
+
+
+def _leaving_out(grid: Grid, options: Options) -> Iterator[_Change]:
+    for kind, codes, names in [
+        (OTHER[grid.factor], grid.block_strata, grid.strata),
+        ("corpus", grid.block_corpora, [corpus.name for corpus in grid.corpora]),
+    ]:
+        levels = np.unique(codes)
+        for level in levels if len(levels) > 1 else []:
+            kept, verdict = codes != level, None
+            if len(levels) <= MAX_RETESTED_LEVELS and options.verdicts:
+                rest = grid.of_blocks(kept)
+                # Four corpora still stand for others here, or the verdicts would not compare.
+                verdict = contrast(rest, headline(grid), options).verdict
+            gaps = differences(grid.block_means @ grid.block_weights(kept))
+            yield _Change(f"without {kind}", names[level], gaps, verdict, grid.scores.sign)
+
+
+def _other_metrics(source: RunTable, grid: Grid, options: Options) -> Iterator[_Change]:
+    for metric in METRICS:
+        if metric == grid.scores.metric or metric not in source.runs:
+            continue
+        try:
+            other = build_grid(source, metric, True, grid.factor)
+        except InputError:  # an empty or unreadable column is no reason to lose the rest
+            continue
+        found = contrast(other, headline(other), options)
+        yield _Change(
+            "metric", metric, found.difference, found.verdict if options.verdicts else None, 1
+        )
+
+
+def _without_collapsed(grid: Grid) -> Iterator[_Change]:
+    """Descriptive only, as it conditions on the outcome. A pair is compared where both worked."""
+    if not any(corpus.collapsed.any() for corpus in grid.corpora):
+        return
+    means = np.concatenate(
+        [mean_where(corpus.values, corpus.present & ~corpus.collapsed) for corpus in grid.corpora],
+        axis=1,
+    )
+    worked = ~np.isnan(means)
+    weights = worked * grid.block_weights(np.ones(means.shape[1], dtype=bool))
+    with np.errstate(invalid="ignore"):
+        shared = np.nan_to_num(means) @ weights.T / (worked @ weights.T)
+    gaps = np.where(np.isclose(shared, shared.T, rtol=1e-9, atol=0), 0, shared - shared.T)
+    yield _Change("without collapsed runs", "", gaps, None, grid.scores.sign)
+
+
+def _change_tables(
+    grid: Grid, changes: list[_Change], order: np.ndarray, options: Options
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    a, b = ordered_pairs(order)
+    names = np.array(grid.systems, dtype=object)
+    before = contrast(grid, headline(grid), options)
+    summaries, pairs = [], []
+    for change in changes:
+        # The winner loses to no one; with gaps in the table, it is whoever loses by least.
+        rivals = np.where(np.isnan(change.difference), np.inf, change.difference).min(1)
+        worst = np.where(np.isfinite(rivals), rivals, -np.inf)
+        winner = order[np.argmax(worst[order])]
+        reversed_ = before.difference[a, b] * change.difference[a, b] < 0
+        verdict, lost, gained = np.full(len(a), UNTESTED), np.nan, np.nan
+        if change.verdict is not None:
+            verdict, differs = change.verdict[a, b], change.verdict[a, b] != before.verdict[a, b]
+            lost = (differs & (before.verdict[a, b] != "undecided")).sum()
+            gained = (differs & (verdict != "undecided")).sum()
+        label = [change.change, change.level]
+        summaries.append([*label, names[winner], winner == order[0], reversed_.sum(), lost, gained])
+        gap = change.sign * change.difference[a, b] + 0.0
+        pairs.append(
+            [*np.repeat([label], len(a), 0).T, names[a], names[b], gap, reversed_, verdict]
+        )
+    columns = (np.concatenate(column) for column in zip(*pairs, strict=True))
+    return (
+        pd.DataFrame(summaries, columns=_CHANGE_COLUMNS),
+        pd.DataFrame(
+            dict(zip(_CHANGED_PAIR_COLUMNS, columns, strict=False)), columns=_CHANGED_PAIR_COLUMNS
+        ),
+    )
