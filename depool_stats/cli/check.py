@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from depool_stats.corpora.options import CorpusOptions
-from depool_stats.tabular.columns import parse_overrides
+from depool_stats.tabular.columns import parse_pairs
 
 
 def add_corpus_options(parser: argparse.ArgumentParser) -> None:
@@ -23,8 +23,7 @@ def add_corpus_options(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--column",
-        action="extend",
-        nargs=1,
+        action="append",
         default=[],
         metavar="ROLE=NAME",
         help="the manifest's column for speaker, path, label, start, end or backbone",
@@ -37,7 +36,7 @@ def corpus_options(namespace: argparse.Namespace) -> CorpusOptions:
         positive=namespace.positive,
         threshold=namespace.threshold,
         skip_unreadable=namespace.skip_unreadable,
-        columns=parse_overrides(namespace.column),
+        columns=parse_pairs(namespace.column, "--column"),
         sheet=namespace.sheet,
     )
 

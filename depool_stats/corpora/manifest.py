@@ -10,12 +10,12 @@ from pathlib import Path
 import pandas as pd
 
 from depool_stats.corpora.corpus import Corpus
-from depool_stats.corpora.labels import read_labels
 from depool_stats.corpora.listing import Entry, Listing, Person
 from depool_stats.corpora.options import CorpusOptions
 from depool_stats.errors import InputError
 from depool_stats.results.schema import SPEAKER_COLUMNS
 from depool_stats.tabular.columns import find_column, fold, named_column, quoted
+from depool_stats.tabular.labels import read_labels
 from depool_stats.tabular.numbers import describe_bad, parse_numbers
 from depool_stats.tabular.reading import UNNAMED, read_table
 from depool_stats.tabular.writing import write_csv

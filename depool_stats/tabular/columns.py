@@ -19,17 +19,16 @@ def quoted(names: Iterable[object], most: int = 12) -> str:
     return ", ".join(shown[:most]) + more
 
 
-def parse_overrides(pairs: Iterable[str]) -> dict[str, str]:
-    """The values of `--column ROLE=NAME`."""
-    overrides: dict[str, str] = {}
+def parse_pairs(pairs: Iterable[str], option: str) -> dict[str, str]:
+    """The values of a repeated option, such as `--column seed=run`."""
+    parsed: dict[str, str] = {}
     for pair in pairs:
-        role, equals, name = pair.partition("=")
-        role = role.strip().lower()
+        left, equals, right = (part.strip() for part in pair.partition("="))
         if not equals:
-            raise InputError(f"--column takes ROLE=NAME, not {pair!r}.")
-        if overrides.setdefault(role, name.strip()) != name.strip():
-            raise InputError(f"--column names two columns for {role}. Keep one.")
-    return overrides
+            raise InputError(f"{option} takes two names with = between them, not {pair!r}.")
+        if parsed.setdefault(left.lower(), right) != right:
+            raise InputError(f"{option} is given twice for {left!r}. Keep one.")
+    return parsed
 
 
 def refuse_unknown_roles(overrides: Mapping[str, str], roles: Collection[str]) -> None:

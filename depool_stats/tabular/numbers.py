@@ -34,7 +34,14 @@ def parse_numbers(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
     try:
         return _cast(cells), pd.Series(False, index=cells.index)
     except pa.ArrowInvalid:
-        pass
+        codes, distinct = pd.factorize(cells)
+        values, bad = _parse_spellings(pd.Series(distinct))
+        return values.take(codes).set_axis(cells.index), bad.take(codes).set_axis(cells.index)
+
+
+def _parse_spellings(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
+    if not cells.str.match("[^A-Za-z]*(?:[0-9\uff10-\uff19]|[Ii][Nn][Ff])").any():
+        return pd.Series(np.nan, index=cells.index), ~is_missing(cells)
     text = cells.str.normalize("NFKC").str.lower().str.replace("^[−–]", "-", regex=True)
     percent = text.str.endswith("%")
     text = text.str.removesuffix("%").str.strip()

@@ -1,6 +1,6 @@
 """Labels as people write them become 0 and 1, or a question."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -29,8 +29,19 @@ class Labels:
     option: str | None = None  # the option that settled it
 
 
-def read_labels(cells: pd.Series, positive: str | None, threshold: float | None) -> Labels:
+def read_labels(
+    cells: pd.Series, positive: str | None, threshold: float | None, *, scores_allowed: bool = True
+) -> Labels:
     """Raise InputError, with the option to add, where the positive class would be a guess."""
+    distinct = cells.drop_duplicates()
+    labels = _read_distinct(distinct, positive, threshold, scores_allowed)
+    values = labels.values.to_numpy()[pd.Index(distinct).get_indexer(cells)]
+    return replace(labels, values=pd.Series(values, index=cells.index))
+
+
+def _read_distinct(
+    cells: pd.Series, positive: str | None, threshold: float | None, scores_allowed: bool
+) -> Labels:
     numbers, not_numbers = parse_numbers(cells)
     # One spelling for each label: `1.0` is `1`, and `Mdd` is `MDD`.
     spelt = cells.str.casefold().mask(numbers.notna(), numbers.map("{:g}".format))
@@ -63,15 +74,15 @@ def read_labels(cells: pd.Series, positive: str | None, threshold: float | None)
         return Labels((numbers >= threshold).astype(float).where(present), rule, "threshold")
     if len(kinds) == 2:
         cure = "Say which is positive with --positive LABEL"
-    elif not not_numbers.any():
+    elif scores_allowed and not not_numbers.any():
         cure = (
             f"If these are scores ({numbers.min():g} to {numbers.max():g}), add --threshold SCORE: "
             "that score or more is positive"
         )
     else:
-        rarest = spelt[present].value_counts().index[-1]
-        row = cells.index[spelt == rarest][0]
-        cure = f"A label takes two values; the rarest here is {cells[row][:60]!r}, in row {row}"
+        odd = [kind for kind in kinds if classes[kind] is None][-1]
+        row = cells.index[spelt == odd][0]
+        cure = f"A label takes one of two values; look at {cells[row][:60]!r} in row {row}"
     raise InputError(f"the column {cells.name!r} holds {shown}. {cure}")
 
 

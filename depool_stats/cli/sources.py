@@ -1,0 +1,86 @@
+"""The options and the reading that `report`, `compare` and `plan` share."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from depool_stats.console import tell
+from depool_stats.errors import InputError
+from depool_stats.tabular.columns import parse_pairs
+
+if TYPE_CHECKING:
+    from depool_stats.results.bundle import Results
+
+_PLURALS = {"corpus": "corpora"}
+
+
+def add_source_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("reading results")
+    group.add_argument(
+        "--metric", metavar="NAME", help="the score to rank by (default: balanced accuracy)"
+    )
+    direction = group.add_mutually_exclusive_group()
+    for flag, higher, purpose in (
+        ("--lower-is-better", False, "for a loss or an error"),
+        ("--higher-is-better", True, "for a metric that only sounds like a loss"),
+    ):
+        direction.add_argument(
+            flag, dest="higher_is_better", action="store_const", const=higher, help=purpose
+        )
+    group.add_argument(
+        "--column",
+        action="append",
+        default=[],
+        metavar="ROLE=NAME",
+        help="the column for corpus, backbone, architecture, seed, split, collapsed or status; "
+        "in predictions also speaker, label, probability, prediction or threshold. "
+        "A+B joins two columns, and no name means none",
+    )
+    group.add_argument(
+        "--where", action="append", default=[], metavar="NAME=VALUE", help="keep only such rows"
+    )
+    group.add_argument(
+        "--wide",
+        choices=["architecture", "corpus", "backbone", "seed", "split"],
+        metavar="ROLE",
+        help="what each column of scores is, in a wide table",
+    )
+    group.add_argument("--positive", metavar="LABEL", help="the positive label, in predictions")
+    group.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
+
+
+def load_sources(paths: Sequence[Path | str], namespace: argparse.Namespace) -> "Results":
+    """Load the results, and say on standard error how they were read."""
+    from depool_stats.results.importing.metric import ask_for_metric, score_columns
+    from depool_stats.results.schema import RUN_KEY
+    from depool_stats.results.sources import load_results
+
+    results = load_results(
+        *paths,
+        metric=namespace.metric,
+        higher_is_better=namespace.higher_is_better,
+        columns=parse_pairs(namespace.column, "--column"),
+        where=parse_pairs(namespace.where, "--where"),
+        wide=namespace.wide,
+        positive=namespace.positive,
+        sheet=namespace.sheet,
+        tell=tell,
+    )
+    runs = results.runs
+    if results.metric is None and ((choices := score_columns(runs, {})) or "collapsed" not in runs):
+        raise InputError(f"Which score should be ranked? {ask_for_metric(choices)}")
+    if results.study is None:
+        levels = {role: runs[role].nunique() for role in RUN_KEY if role in runs}
+        design = ", ".join(
+            f"{count:,} {role if count == 1 else _PLURALS.get(role, role + 's')}"
+            for role, count in levels.items()
+        )
+        statuses = runs["status"].value_counts().drop("ok", errors="ignore")
+        unfinished = "".join(f", {count:,} {status}" for status, count in statuses.items())
+        way = "higher" if results.higher_is_better else "lower"
+        ranked = f" Metric: {results.metric}; {way} is better." if results.metric else ""
+        tell(f"Read {len(runs):,} runs{unfinished}: {design}.{ranked}")
+        for note in results.notes:
+            tell(note)
+    return results

@@ -1,0 +1,1 @@
+"""Other people's tables of results become runs and predictions."""

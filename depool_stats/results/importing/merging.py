@@ -1,0 +1,80 @@
+"""Several sweeps, or sweeps and tables, as one set of results."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from depool_stats.errors import InputError
+from depool_stats.results.bundle import Results
+from depool_stats.results.importing.identity import one_row_a_run
+from depool_stats.results.importing.tables import refuse_unlike_keys
+from depool_stats.results.schema import METRICS, RUN_KEY
+
+_TABLE_KEYS = {
+    "predictions": [*RUN_KEY, "speaker"],
+    "validation_predictions": [*RUN_KEY, "speaker"],
+    "epochs": [*RUN_KEY, "epoch"],
+    "layer_weights": [*RUN_KEY, "layer"],
+    "feature_scales": ["corpus", "backbone", "layer"],
+    "speakers": ["corpus", "speaker"],
+    "splits": ["corpus", "speaker", "split"],
+}
+
+
+def merge(parts: Mapping[str, Results]) -> Results:
+    """A table beside the runs is kept only if every part has it."""
+    refuse_unlike_keys({name: list(part.runs.columns) for name, part in parts.items()})
+    _refuse_unlike_studies(parts)
+    everything = list(parts.values())
+    notes = [note for part in everything for note in part.notes]
+    tables = {}
+    for name, key in _TABLE_KEYS.items():
+        frames = [getattr(part, name) for part in everything]
+        if all(frame is not None for frame in frames):
+            joined = _join(frames)
+            tables[name] = joined.drop_duplicates(
+                [c for c in key if c in joined], ignore_index=True
+            )
+        elif name == "predictions" and any(frame is not None for frame in frames):
+            notes.append("Only some sources have predictions, so none are used.")
+    runs = one_row_a_run(_join([part.runs for part in everything]), METRICS, notes, anonymous=True)
+    selections = {part.selection for part in everything}
+    metrics = {part.metric for part in everything}
+    notes.append(f"Joined from {len(parts)} sources, whose settings may differ.")
+    return Results(
+        runs=runs.reset_index(drop=True),
+        selection="test"
+        if "test" in selections
+        else selections.pop()
+        if len(selections) == 1
+        else "unknown",
+        metric=metrics.pop() if len(metrics) == 1 else None,
+        synthetic=any(part.synthetic for part in everything),
+        notes=list(dict.fromkeys(notes)),
+        **tables,
+    )
+
+
+def _join(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    joined = pd.concat(frames, ignore_index=True)
+    mixed = [role for role in RUN_KEY if role in joined and joined[role].dtype == object]
+    return joined.astype(dict.fromkeys(mixed, str))
+
+
+def _refuse_unlike_studies(parts: Mapping[str, Results]) -> None:
+    """Runs are paired by the names of corpus and split, so a name must mean one thing."""
+    seen: dict[object, tuple[str, object]] = {}
+    for source, part in parts.items():
+        facts: dict[str, object] = {}
+        if part.study:
+            facts["the protocol"] = part.study["settings"]["protocol"]
+            for name, corpus in part.study["corpora"].items():
+                facts[f"the speakers of {name}"] = corpus["digest"]
+        if part.splits is not None:
+            for (corpus, split), rows in part.splits.groupby(["corpus", "split"]):
+                who = frozenset(zip(rows["speaker"], rows["role"], strict=True))
+                facts[f"split {split} of {corpus}"] = who
+        for what, fact in facts.items():
+            other, known = seen.setdefault(what, (source, fact))
+            if known != fact:
+                raise InputError(f"{other} and {source} differ in {what}. Report on each alone.")

@@ -1,0 +1,120 @@
+"""Per-speaker predictions made elsewhere, and the runs that they add up to."""
+
+import numpy as np
+import pandas as pd
+
+from depool_stats.errors import InputError
+from depool_stats.results.importing.identity import refuse_duplicates
+from depool_stats.results.importing.sheet import FILE, Sheet, counted
+from depool_stats.results.metrics import area_under_roc, threshold_metrics
+from depool_stats.results.schema import (
+    DEFAULT_THRESHOLD,
+    METRICS,
+    PREDICTION_COLUMNS,
+    RUN_KEY,
+)
+from depool_stats.tabular.labels import read_labels
+from depool_stats.tabular.numbers import parse_numbers, to_numbers
+
+
+def read_predictions(sheet: Sheet, positive: str | None) -> None:
+    cells = sheet.cells
+    numbers = {"label": _classes(sheet, "label", positive)}
+    if (unlabelled := numbers["label"].isna()).any():
+        raise sheet.error("a prediction has no label.", cells.index[unlabelled][0])
+    if "prediction" in cells and "probability" not in cells:
+        if (parse_numbers(cells["prediction"])[0].dropna() % 1 != 0).any():
+            cells = cells.rename(columns={"prediction": "probability"})
+    for role in ("probability", "threshold"):
+        if role in cells:
+            numbers[role] = to_numbers(cells[role], sheet.source)
+    called = _classes(sheet, "prediction", positive) if "prediction" in cells else None
+    table = cells.assign(**numbers).drop(columns="prediction", errors="ignore")
+    if "probability" not in table:
+        table["probability"] = called
+        sheet.notes.append("The predictions are classes, so AUC equals balanced accuracy.")
+    elif "threshold" not in table and called is not None:
+        table["threshold"] = _implied_thresholds(sheet, table, called.to_numpy())
+    elif "threshold" not in table:
+        values = table["probability"].to_numpy()
+        if (outside := np.isfinite(values) & ((values < 0) | (values > 1))).any():
+            raise sheet.error(
+                f"{values[outside][0]:g} is not a probability. Give values from 0 to 1, or add "
+                "a threshold column: 0 for logits, 50 for percentages.",
+                table.index[outside][0],
+            )
+    table["threshold"] = table.get("threshold", pd.Series(np.nan, table.index)).fillna(
+        DEFAULT_THRESHOLD
+    )
+    sheet.cells = table.astype({"label": int})
+
+
+def _classes(sheet: Sheet, role: str, positive: str | None) -> pd.Series:
+    try:
+        cells = sheet.cells[role].reset_index(drop=True)
+        values = read_labels(cells, positive, None, scores_allowed=False).values
+    except InputError as error:
+        raise sheet.error(f"{error}.") from error
+    return values.set_axis(sheet.cells.index)
+
+
+def _implied_thresholds(sheet: Sheet, table: pd.DataFrame, called: np.ndarray) -> np.ndarray:
+    """The threshold of each run that reproduces its own predicted classes."""
+    values = table["probability"].to_numpy()
+    run = table.groupby([*sheet.keys, *([FILE] if FILE in table else [])]).ngroup().to_numpy()
+    below, above = (
+        pd.Series(np.where(called == side, values, end)).groupby(run).transform(edge).to_numpy()
+        for side, end, edge in ((0, -np.inf, "max"), (1, np.inf, "min"))
+    )
+    if (crossed := below >= above).any():
+        raise sheet.error(
+            "no threshold on the probabilities gives the predicted classes. Give the probability "
+            "of the positive class, or ignore one column: --column probability= or "
+            "--column prediction= with no name.",
+            table.index[crossed][0],
+        )
+    return np.clip(DEFAULT_THRESHOLD, below, np.nextafter(above, -np.inf))
+
+
+def check_predictions(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    keys = [*(role for role in RUN_KEY if role in table), "speaker"]
+    if table.duplicated(keys).any():
+        copies = table.drop(columns=FILE, errors="ignore").duplicated()
+        if copies.any():
+            notes.append(f"Counted once: {counted(copies.sum(), 'repeated prediction')}.")
+        table = table[~copies]
+        refuse_duplicates(table, keys, [])
+    person = [role for role in ("corpus", "speaker") if role in table]
+    if (both := table.groupby(person)["label"].transform("nunique") > 1).any():
+        raise InputError(
+            f"Speaker {table['speaker'][both].iloc[0]} has both labels. Correct one, or name the "
+            "column that tells two people apart with --column corpus=NAME."
+        )
+    return table[[column for column in PREDICTION_COLUMNS if column in table]].reset_index(
+        drop=True
+    )
+
+
+def runs_of(predictions: pd.DataFrame) -> pd.DataFrame:
+    keys = [role for role in RUN_KEY if role in predictions]
+    run = predictions.groupby(keys, sort=False).ngroup().to_numpy()
+    order, sizes = np.argsort(run, kind="stable"), np.bincount(run)
+    starts = np.cumsum(sizes) - sizes
+    runs = predictions.iloc[order[starts]].filter([*keys, "selection"]).reset_index(drop=True)
+    labels, values, thresholds = (
+        predictions[name].to_numpy() for name in ("label", "probability", "threshold")
+    )
+    if (one_class := np.bincount(run, labels) % sizes == 0).any():
+        which = ", ".join(f"{key} {runs[key][one_class].iloc[0]}" for key in keys)
+        cure = "Add --column split= with no name to pool the folds. " * ("split" in keys)
+        raise InputError(f"The run with {which} has speakers of one class only. {cure}".strip())
+    scores = {name: np.empty(len(runs)) for name in (*METRICS, "collapsed")}
+    for size in np.unique(sizes):
+        rows = order[starts[sizes == size][:, None] + np.arange(size)]
+        found = threshold_metrics(labels[rows], values[rows] - thresholds[rows], 0)
+        found["auc"] = area_under_roc(labels[rows] == 1, values[rows])
+        for name, column in scores.items():
+            column[sizes == size] = found[name]
+    broken = np.isnan(scores["collapsed"])
+    scores["auc"][broken] = np.nan
+    return runs.assign(status=np.where(broken, "diverged", "ok"), **scores, test_speakers=sizes)
