@@ -1,5 +1,6 @@
 """What a manifest or a corpus's folder claims, before any audio is opened."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -51,3 +52,23 @@ class Listing:
             self.correct("unreadable file left out", speaker, problem)
         else:
             self.complain(speaker, f"{problem}. Restore it, or add --skip-unreadable")
+
+    def cut(self, scale: str, usual: float, asked: float | None) -> float:
+        """The least score that is positive, on a known corpus's scale."""
+        cut = usual if asked is None else asked
+        self.reading.append(f"Labels from {scale}: {cut:g} or more is positive.")
+        self.options_used.add("threshold")
+        if cut != usual:
+            self.correct(f"labels cut at {cut:g} instead of {usual:g}", None, "by --threshold")
+        return cut
+
+    def match(self, labelled: Mapping[str, Person], recorded: Collection[str]) -> list[str]:
+        """Enrol those with both a label and recordings. People often hold part of a corpus."""
+        for speaker in sorted({*labelled, *recorded}):
+            if speaker not in recorded:
+                self.correct("speaker left out: no recording", speaker, "only a label was found")
+            elif speaker not in labelled:
+                self.correct("speaker left out: no label", speaker, "only recordings were found")
+            else:
+                self.people[speaker] = labelled[speaker]
+        return list(self.people)

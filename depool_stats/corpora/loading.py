@@ -1,20 +1,24 @@
 """From the paths that a user gives to validated corpora."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from depool_stats.corpora.corpus import Corpus, Speaker
+from depool_stats.corpora.corpus import Corpus
+from depool_stats.corpora.known.recognition import read_known
 from depool_stats.corpora.listing import Listing
 from depool_stats.corpora.manifest import ROLES, read_manifest
 from depool_stats.corpora.options import CorpusOptions
+from depool_stats.corpora.overlap import note_shared_recordings, separate_cohorts
 from depool_stats.corpora.validation import probe_files, refuse_small_classes, validate
 from depool_stats.errors import InputError
 from depool_stats.tabular.columns import refuse_unknown_roles
 
 MOST_PROBLEMS_SHOWN = 100
 _DEFAULTS = CorpusOptions()
+_MANIFEST = re.compile(r"manifest\.(csv|tsv|xlsx|parquet|jsonl)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -51,24 +55,46 @@ def refuse_problems(inspections: Sequence[Inspection]) -> None:
 
 def inspect_corpora(paths: Sequence[Path], options: CorpusOptions = _DEFAULTS) -> list[Inspection]:
     refuse_unknown_roles(options.columns, ROLES)
-    paths = [Path(path) for path in paths]
-    listings = [_list(path, options) for path in paths]
+    paths = [_manifest_in(Path(path)) for path in paths]
+    listings = _list_all(paths, options)
     _name_apart(listings, paths)
     _refuse_unused_options(listings, options)
+    separate_cohorts(listings)
+    everyone = [
+        validate(listing, probe_files(listing), skip=options.skip_unreadable)
+        for listing in listings
+    ]
+    note_shared_recordings(listings, everyone)
     inspections = []
-    for listing in listings:
-        speakers: list[Speaker] = validate(
-            listing, probe_files(listing), skip=options.skip_unreadable
-        )
+    for listing, speakers in zip(listings, everyone, strict=True):
         refuse_small_classes(listing, speakers)
         corpus = Corpus(listing.name, tuple(speakers), tuple(listing.corrections))
         inspections.append(Inspection(corpus, listing.reading, listing.problems))
     return inspections
 
 
+def _manifest_in(path: Path) -> Path:
+    """A folder's manifest, in any format and letter case; otherwise the path itself."""
+    manifests = sorted(
+        (file for file in path.glob("*.*") if _MANIFEST.fullmatch(file.name)),
+        key=lambda file: (file.suffix.lower() != ".csv", file.name),
+    )
+    return manifests[0] if manifests else path
+
+
+def _list_all(paths: list[Path], options: CorpusOptions) -> list[Listing]:
+    manifests = {at: _list(path, options) for at, path in enumerate(paths) if not path.is_dir()}
+    # A threshold for a manifest's scores is not meant for a known corpus's own scale.
+    if any("threshold" in listing.options_used for listing in manifests.values()):
+        options = replace(options, threshold=None)
+    return [manifests.get(at) or _list(path, options) for at, path in enumerate(paths)]
+
+
 def _list(path: Path, options: CorpusOptions) -> Listing:
     try:
-        return read_manifest(path / "manifest.csv" if path.is_dir() else path, options)
+        if not path.exists():
+            raise InputError(f"{path} does not exist. Give a manifest, or a corpus's folder")
+        return read_known(path, options) if path.is_dir() else read_manifest(path, options)
     except InputError as error:
         return Listing(path.name, problems=[str(error)])
 
@@ -93,21 +119,20 @@ def _name_apart(listings: list[Listing], paths: list[Path]) -> None:
 
 def _refuse_unused_options(listings: list[Listing], options: CorpusOptions) -> None:
     """A mistyped option must not leave the labels to a default."""
-    if not listings or not all(listing.people for listing in listings):
+    if not listings or any(listing.problems for listing in listings):
         return
-    given = {role: f"--column {role}={name}" for role, name in options.columns.items() if name}
-    given |= {"positive": f"--positive {options.positive}"} if options.positive else {}
-    given |= (
-        {} if options.threshold is None else {"threshold": f"--threshold {options.threshold:g}"}
-    )
+    complaints = {
+        role: f"--column {role}={name} names no column of a manifest"
+        for role, name in options.columns.items()
+        if name
+    }
+    if options.positive:
+        complaints["positive"] = f"--positive {options.positive} is none of a manifest's labels"
+    if options.threshold is not None:
+        complaints["threshold"] = "--threshold is for scores, and these labels are classes"
     used = set().union(*(listing.options_used for listing in listings))
-    for name, option in given.items():
-        if name not in used:
-            what = {"positive": "such label", "threshold": "scores for labels"}.get(
-                name, "such column"
-            )
-            listings[0].problems.append(
-                f"{option} does not apply: there are no {what}. Correct or drop it".replace(
-                    "are no such", "is no such"
-                )
-            )
+    listings[0].problems += [
+        f"{complaint}. Correct or drop it"
+        for name, complaint in complaints.items()
+        if name not in used
+    ]

@@ -210,8 +210,11 @@ def write_manifest(corpus: Corpus, path: Path) -> None:
 
     rows = []
     for speaker in corpus.speakers:
-        parts = [(s.path, {"start": s.start_seconds, "end": s.end_seconds}) for s in speaker.spans]
-        for file, details in [*parts, *((r.path, {"backbone": r.backbone}) for r in speaker.ready)]:
+        parts: list[tuple[Path, dict[str, object]]] = [
+            *((s.path, {"start": s.start_seconds, "end": s.end_seconds}) for s in speaker.spans),
+            *((ready.path, {"backbone": ready.backbone}) for ready in speaker.ready),
+        ]
+        for file, details in parts:
             who = {"speaker": speaker.id, "path": spelt(file), "label": speaker.label}
-            rows.append(who | details | speaker.attributes)
+            rows.append({**who, **details, **speaker.attributes})
     write_csv(pd.DataFrame(rows), path, private=True)
