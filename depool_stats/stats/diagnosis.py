@@ -17,7 +17,7 @@ from depool_stats.results.schema import DEFAULT_THRESHOLD, RUN_KEY
 
 Cause = Literal["constant", "threshold", "epoch", "small_fold", "no_signal"]
 CAUSES: tuple[Cause, ...] = ("constant", "threshold", "epoch", "small_fold", "no_signal")
-RoutingAnswer = Literal["consistent", "not supported", "cannot tell"]
+RoutingAnswer = Literal["consistent", "moved", "not specific", "cannot tell"]
 
 WORKING_BALANCED_ACCURACY = 0.6
 WORKING_AUC = 0.7
@@ -38,12 +38,14 @@ class Diagnosis:
     """`runs` has a row for each collapsed run: its key, `cause` and the evidence.
 
     `causes` counts them by architecture, with diverged runs apart. `onset` is the share of runs
-    collapsed at each epoch. `routing` has a row for each architecture that routes and collapsed.
+    collapsed at each epoch. `traces` sets collapsed runs beside the others at the last epoch.
+    `routing` has a row for each architecture that routes and collapsed.
     """
 
     runs: pd.DataFrame
     causes: pd.DataFrame
     onset: pd.DataFrame
+    traces: pd.DataFrame
     routing: pd.DataFrame
     collapsed_without_routing: int
 
@@ -65,6 +67,7 @@ def diagnose(results: Results) -> Diagnosis:
         runs=found.reindex(columns=[*key, "cause", "epoch", *_EVIDENCE, *_TRACE_EVIDENCE]),
         causes=_count(runs, found),
         onset=_onset(epochs),
+        traces=_last_traces(runs, epochs, key),
         routing=routing,
         collapsed_without_routing=without_routing,
     )
@@ -164,9 +167,24 @@ def _count(runs: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
 
 def _onset(epochs: pd.DataFrame | None) -> pd.DataFrame:
     if epochs is None:
-        return pd.DataFrame(columns=["architecture", "epoch", "collapsed", "runs"])
+        return pd.DataFrame(columns=["architecture", "epoch", "collapsed", "runs", "spread"])
     by_epoch = epochs.groupby(["architecture", "epoch"], sort=False, observed=True)
-    return by_epoch["test_collapsed"].agg(collapsed="mean", runs="count").reset_index()
+    return by_epoch.agg(
+        collapsed=("test_collapsed", "mean"),
+        runs=("test_collapsed", "count"),
+        spread=("spread", "median"),
+    ).reset_index()
+
+
+def _last_traces(runs: pd.DataFrame, epochs: pd.DataFrame | None, key: list[str]) -> pd.DataFrame:
+    if epochs is None:
+        return pd.DataFrame()
+    known = runs.loc[runs["collapsed"].notna(), [*key, "collapsed"]]
+    last = known.merge(epochs.sort_values("epoch").drop_duplicates(key, keep="last"), on=key)
+    last["outcome"] = np.where(last["collapsed"] == 1, "collapsed", "others")
+    groups = last.groupby(["architecture", "outcome"], observed=True)
+    medians = groups[["train_loss", "spread", "gradient_norm", "dead_units"]].median()
+    return medians.assign(runs=groups.size()).reset_index()
 
 
 def _routing(
@@ -206,7 +224,7 @@ def _routing_answer(
     if collapsed < FEWEST_ROUTING_RUNS:
         return "cannot tell"
     if collapsed_still <= collapsed / 2:
-        return "not supported"
+        return "moved"
     if others < FEWEST_ROUTING_RUNS:
         return "cannot tell"
-    return "consistent" if others_still <= others / 3 else "not supported"
+    return "consistent" if others_still <= others / 3 else "not specific"

@@ -91,8 +91,8 @@ STILL, MOVING = np.full(6, 0.99), np.linspace(0.99, 0.6, 6)
     ("when_collapsed", "otherwise", "answer"),
     [
         (STILL, MOVING, "consistent"),
-        (STILL, STILL, "not supported"),
-        (MOVING, MOVING, "not supported"),
+        (STILL, STILL, "not specific"),
+        (MOVING, MOVING, "moved"),
     ],
 )
 def test_routing_is_blamed_only_if_it_stands_still_in_collapsed_runs_alone(

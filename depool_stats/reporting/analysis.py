@@ -1,0 +1,186 @@
+"""The one set of result objects behind every sentence, table and figure."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from depool_stats.errors import InputError
+from depool_stats.reporting.sharing import public_names, shareable
+from depool_stats.results.bundle import Results
+from depool_stats.results.schema import METRICS
+from depool_stats.stats.baselines import constant_scores
+from depool_stats.stats.collapse import collapse_model
+from depool_stats.stats.diagnosis import Diagnosis, diagnose
+from depool_stats.stats.estimates import estimates
+from depool_stats.stats.inputs import RunTable, normalise
+from depool_stats.stats.layers import LayerWeights, layer_weights
+from depool_stats.stats.modelling.results import CollapseModel, ScoreModel
+from depool_stats.stats.optimism import Optimism, optimism
+from depool_stats.stats.ranking import Ranking, rank, rank_within
+from depool_stats.stats.remedies import remedies
+from depool_stats.stats.scores import score_model
+from depool_stats.stats.scoring import score_runs
+from depool_stats.stats.shortcuts import Shortcuts, shortcuts
+from depool_stats.stats.survival import Survival, survival
+from depool_stats.stats.unscored import unscored_runs
+from depool_stats.stats.wording import counted, metric_label
+
+Part = TypeVar("Part")
+FEW = 8  # up to so many corpora or backbones are shown one by one
+
+
+@dataclass(eq=False, repr=False)
+class Analysis:
+    """A part that the data cannot support is None, and `reasons` says why under its name."""
+
+    results: Results
+    table: RunTable
+    metric: str
+    unscored: pd.DataFrame
+    ranking: Ranking | None = None
+    backbones: Ranking | None = None
+    within: dict[tuple[str, str], Ranking] = field(default_factory=dict)
+    survival: Survival | None = None
+    plan: Any = None
+    collapse: CollapseModel | None = None
+    scores: ScoreModel | None = None
+    means: dict[str, pd.DataFrame] = field(default_factory=dict)
+    baselines: pd.DataFrame | None = None
+    relative_scores: np.ndarray = field(default_factory=lambda: np.empty(0))
+    diagnosis: Diagnosis | None = None
+    remedies: pd.DataFrame | None = None
+    optimism: Optimism | None = None
+    layers: LayerWeights | None = None
+    shortcuts: Shortcuts | None = None
+    reasons: dict[str, str] = field(default_factory=dict)
+
+    def levels(self, factor: str) -> list[str]:
+        """Architectures best first; anything else in the order of the table."""
+        if factor == "architecture" and self.ranking is not None:
+            return list(self.ranking.table[factor])
+        return list(self.table.runs[factor].unique())
+
+    def varying(self, *factors: str) -> list[str]:
+        return [factor for factor in factors if self.table.runs[factor].nunique() > 1]
+
+    @property
+    def few_corpora(self) -> bool:
+        """Whether each corpus is shown by itself."""
+        return len(self.levels("corpus")) <= FEW
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return (self.results.study or {}).get("settings", {})
+
+    @property
+    def provenance(self) -> dict[str, Any] | None:
+        return self.results.study
+
+    @property
+    def not_run(self) -> int:
+        return int(self.unscored["not_run"].sum())
+
+    @property
+    def label(self) -> str:
+        return metric_label(self.metric)
+
+    @property
+    def design(self) -> str:
+        plurals = {"architecture": "", "backbone": "", "corpus": "corpora", "seed": "", "split": ""}
+        counts = [
+            counted(self.table.runs[factor].nunique(), factor, plural)
+            for factor, plural in plurals.items()
+            if factor in self.table.given
+        ]
+        return f"{counted(len(self.table.runs), 'run')}: {', '.join(counts)}"
+
+    def attempt(self, part: str, compute: Callable[[], Part]) -> Part | None:
+        try:
+            return compute()
+        except InputError as error:
+            self.reasons[part] = str(error)
+            return None
+
+
+def analyse(
+    results: Results, metric: str | None, higher_is_better: bool | None, margin: float, seed: int
+) -> Analysis:
+    if results.runs.empty:
+        raise InputError("No run has finished yet, so there is nothing to report.")
+    results = shareable(results, public_names(results))
+    table = normalise(results)
+    asked = metric is not None
+    metric, higher = table.choose(metric, higher_is_better)
+    if results.study:  # any metric but the one that the study named is exploratory
+        table = replace(table, metric=results.study["settings"]["metric"])
+    found = Analysis(results, table, metric, unscored_runs(table, results.study))
+    if not asked and metric not in table.runs and "collapsed" in table.runs:
+        found.reasons["ranking"] = "The table has no score."
+    elif np.isnan(table.scores(metric)).all():
+        if table.runs["status"].eq("ok").any():
+            raise InputError(f"No run has a finite {metric}. Choose another --metric.")
+        found.reasons["ranking"] = "No run has finished with a score."
+    else:
+        _analyse_scores(found, higher, {"margin": margin, "seed": seed})
+    if "collapsed" in table.runs:
+        found.collapse = collapse_model(table)
+        found.diagnosis = found.attempt("diagnosis", lambda: diagnose(results))
+    else:
+        found.reasons["collapse"] = (
+            "The table does not say which runs collapsed. Add a column 'collapsed', or "
+            "sensitivity and specificity."
+        )
+        found.reasons["diagnosis"] = "It needs each speaker's predicted probability."
+    found.layers = found.attempt("layers", lambda: layer_weights(results))
+    found.shortcuts = found.attempt("shortcuts", lambda: shortcuts(results))
+    return found
+
+
+def _analyse_scores(found: Analysis, higher: bool, options: dict[str, Any]) -> None:
+    table, metric = found.table, found.metric
+    found.ranking = ranking = rank(table, metric, higher, **options)
+    if found.varying("backbone"):
+        found.backbones = rank(table, metric, higher, factor="backbone", **options)
+    if found.varying("architecture"):
+        found.survival = found.attempt(
+            "survival", lambda: survival(table, metric, higher, **options)
+        )
+        for by in ("corpus", "backbone"):
+            if 1 < len(found.levels(by)) <= FEW:
+                rankings = rank_within(table, by, metric, higher, **options)
+                found.within |= {(by, level): part for level, part in rankings.items()}
+    if ranking.relative:
+        found.relative_scores = score_runs(table, metric, higher, "relative").values
+    found.scores = score_model(table, metric, higher)
+    found.baselines = constant_scores(table, metric)
+    found.means = _means(found, higher)
+    found.optimism = found.attempt(
+        "optimism", lambda: optimism(table, found.results.epochs, metric)
+    )
+    bases = {
+        entry["name"]: entry["variant_of"]
+        for entry in found.settings.get("architectures", [])
+        if entry["variant_of"]
+    }
+    found.remedies = found.attempt("remedies", lambda: remedies(table, ranking, bases))
+
+
+def _means(found: Analysis, higher: bool) -> dict[str, pd.DataFrame]:
+    """The paper's three tables. With many corpora, only the table of cells has a row for each."""
+    table = replace(found.table, metric=found.metric, higher_is_better=higher)
+    numbers = table.runs.select_dtypes("number")
+    others = [m for m in METRICS if m in numbers and np.isfinite(table.scores(m)).any()]
+    metrics = list(dict.fromkeys([found.metric, *others]))
+    corpus = found.varying("corpus") if found.few_corpora else []
+    groupings = {"architecture": [*corpus, "architecture"]}
+    if found.varying("backbone"):
+        groupings["backbone"] = [*corpus, "backbone"]
+    if found.ranking and found.ranking.relative and not found.few_corpora:
+        groupings = {}  # a plain mean over unlike scales means nothing
+    cell = [*found.varying("corpus", "backbone"), "architecture"]
+    if cell not in groupings.values():
+        groupings["cell"] = cell
+    return {name: estimates(table, metrics, by) for name, by in groupings.items()}

@@ -1,0 +1,41 @@
+"""From the results to the document that every format shows."""
+
+from dataclasses import replace
+
+from depool_stats.reporting.analysis import Analysis
+from depool_stats.reporting.document import Document, Omission, Section
+from depool_stats.reporting.sections import (
+    collapse,
+    diagnosis,
+    layers,
+    means,
+    methods,
+    optimism,
+    planning,
+    ranking,
+    remedies,
+    runs,
+    shortcuts,
+    sources,
+    survival,
+)
+from depool_stats.reporting.summary import findings
+
+_SECTIONS = [
+    *(ranking, survival, runs, collapse, diagnosis, remedies, sources),
+    *(means, optimism, shortcuts, layers, planning, methods),
+]
+
+
+def compose(found: Analysis) -> Document:
+    parts = [module.section(found) for module in _SECTIONS]
+    sections = [part for part in parts if isinstance(part, Section)]
+    keys = {section.key for section in sections}
+    return Document(
+        title="Is the ranking real?",
+        design=f"{found.design}.",
+        synthetic=found.results.synthetic,
+        findings=[f if f.section in keys else replace(f, section="") for f in findings(found)],
+        sections=sections,
+        omissions=[part for part in parts if isinstance(part, Omission)],
+    )

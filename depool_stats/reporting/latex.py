@@ -1,0 +1,158 @@
+"""Tables for a paper, which need only booktabs, and the whole report as a LaTeX document."""
+
+import re
+from collections.abc import Iterable
+
+from depool_stats.reporting.document import (
+    DISCLAIMER,
+    SYNTHETIC,
+    Block,
+    Document,
+    Figure,
+    Paragraph,
+    Table,
+)
+
+_ESCAPES = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        "×": r"$\times$",
+        "−": "$-$",
+        "±": r"$\pm$",
+        "∞": r"$\infty$",
+        "–": "--",
+        "…": r"\dots{}",
+        "’": "'",
+    }
+)
+_INTERVAL = re.compile(r"(.+) (\[.+\])")
+_FLOAT_ROWS = 30  # a longer table would run off the page
+_COLUMN_LETTERS, _PAGE_LETTERS = 54, 112  # about what fits across, in \footnotesize
+
+_PREAMBLE = r"""\documentclass{article}
+\usepackage[a4paper,margin=18mm]{geometry}
+\usepackage{booktabs,graphicx,iftex,longtable}
+\ifPDFTeX
+  \usepackage[T1]{fontenc}
+  \usepackage{lmodern}
+  % pdflatex has no font for other scripts: it prints their code points. xelatex prints them.
+  \newcommand{\otherletter}[2]{\ifcsname u8:\detokenize{#1}\endcsname\else
+    \DeclareUnicodeCharacter{#2}{[U+#2]\allowbreak}\fi}
+\else
+  \usepackage{fontspec}
+  \let\otherfont\relax
+  \newcommand{\tryfont}[1]{\ifx\otherfont\relax\IfFontExistsTF{#1}{\newfontfamily\otherfont{#1}}{}\fi}
+  \newcommand{\otherletter}[2]{\ifx\otherfont\relax\tryfont{Noto Serif CJK SC}\tryfont{Songti SC}\tryfont{SimSun}\fi
+    \begingroup\lccode`\~="#2\lowercase{\endgroup\protected\def~}{{\iffontchar\font"#2\else\otherfont\fi\char"#2}\allowbreak}%
+    \catcode"#2=\active}
+\fi
+\setlength{\parindent}{0pt}
+\setlength{\parskip}{0.6em}
+\setlength{\LTcapwidth}{\linewidth}
+\sloppy
+"""
+
+
+def escape(text: str) -> str:
+    # Empty groups stop "--" becoming a dash, and "[" or "*" being read as part of a "\\" before.
+    text = re.sub(r"-(?=-)", "-\0", text).translate(_ESCAPES).replace("\0", "{}")
+    return "{}" + text if text.startswith(("[", "*")) else text
+
+
+def latex_table(table: Table, document: Document, place: str = "tb") -> str:
+    """One column wide if it fits, else across the page, with intervals under their estimates."""
+    heads, rows = list(table.cells.columns), table.cells.to_numpy().tolist()
+    header = [_halves(head) for head in heads]
+    widths = _widths([*zip(*header, strict=True), *rows])
+    if sum(widths) > _PAGE_LETTERS:
+        rows = [line for row in rows for line in _two_lines(row, table.labels)]
+        widths = _widths([*zip(*header, strict=True), *rows])
+    columns = _columns(widths, table.labels)
+    top = [line for line in zip(*header, strict=True) if any(line)]
+    head = [r"\toprule", *map(_row, top), r"\midrule"]
+    body = [*map(_row, rows), r"\bottomrule"]
+    caption = rf"\caption{{{escape(document.caption(table))}}}\label{{tab:{table.name}}}"
+    size = r"\scriptsize" if sum(widths) > _PAGE_LETTERS else r"\footnotesize"
+    style = size + r"\setlength{\tabcolsep}{4pt}"
+    if len(rows) > _FLOAT_ROWS or not place:
+        start = [rf"\begin{{longtable}}{{{columns}}}", rf"{caption}\\", *head, r"\endfirsthead"]
+        lines = [*start, *head, r"\endhead", *body, r"\end{longtable}}"]
+        return "\n".join([r"% Needs \usepackage{booktabs,longtable}", "{" + style, *lines, ""])
+    kind = "table" if sum(widths) <= _COLUMN_LETTERS else "table*"
+    start = [rf"\begin{{{kind}}}[{place}]", r"\centering", caption, style]
+    lines = [rf"\begin{{tabular}}{{{columns}}}", *head, *body, r"\end{tabular}", rf"\end{{{kind}}}"]
+    return "\n".join([r"% Needs \usepackage{booktabs}", *start, *lines, ""])
+
+
+def latex_report(document: Document) -> str:
+    parts = [rf"\section*{{{escape(document.title)}}}", escape(document.design)]
+    parts += [rf"\textbf{{{SYNTHETIC}}}"] * document.synthetic
+    parts += [rf"\textbf{{{found.label}.}} {escape(found.text)}" for found in document.findings]
+    for section in document.sections:
+        parts.append(rf"\subsection*{{{section.title}}}")
+        parts += [_block(block, document) for block in section.blocks]
+    if document.omissions:
+        parts.append(r"\subsection*{Left out}")
+        parts += [rf"\textbf{{{left.title}.}} {escape(left.reason)}" for left in document.omissions]
+    body = "\n\n".join([*parts, DISCLAIMER])
+    others = [rf"\otherletter{{{c}}}{{{ord(c):04X}}}" for c in sorted(set(body)) if ord(c) > 0xFF]
+    return "\n".join([_PREAMBLE, *others, r"\begin{document}", body, r"\end{document}", ""])
+
+
+def _block(block: Block, document: Document) -> str:
+    match block:
+        case Paragraph():
+            return escape(block.text)
+        case Figure():
+            return (
+                rf"\begin{{minipage}}{{\linewidth}}\raisebox{{-0.5\height}}{{"
+                rf"\includegraphics[width=3.3in,height=0.9\textheight,keepaspectratio]"
+                rf"{{figures/{block.name}.pdf}}}}\hfill"
+                rf"\parbox{{0.45\linewidth}}{{\small {escape(block.caption)}}}\end{{minipage}}"
+            )
+        case Table():
+            return latex_table(block, document, place="")
+
+
+def _row(cells: Iterable[str]) -> str:
+    return " & ".join(map(escape, cells)) + r" \\"
+
+
+def _halves(head: str) -> tuple[str, str]:
+    """A long heading on two lines, broken at the space nearest its middle."""
+    spaces = [found.start() for found in re.finditer(" ", head)]
+    if len(head) <= 10 or not spaces:
+        return "", head
+    middle = min(spaces, key=lambda space: abs(space - len(head) / 2))
+    return head[:middle], head[middle + 1 :]
+
+
+def _two_lines(row: list[str], labels: int) -> list[list[str]]:
+    found = [_INTERVAL.fullmatch(cell) if n >= labels else None for n, cell in enumerate(row)]
+    above = [parts[1] if parts else cell for parts, cell in zip(found, row, strict=True)]
+    return [above, [parts[2] if parts else "" for parts in found]] if any(found) else [row]
+
+
+def _widths(rows: list[Iterable[str]]) -> list[float]:
+    """Each column's width in digits, with its padding."""
+
+    def width(cell: str) -> float:
+        return sum(0.55 if c in " .,[]()il" else 1 if ord(c) < 0x2E80 else 4 for c in cell)
+
+    return [2 + max(map(width, column)) for column in zip(*rows, strict=True)]
+
+
+def _columns(widths: list[float], labels: int) -> str:
+    """Names wrap where they would push the numbers off the page."""
+    room = max((_PAGE_LETTERS * 1.1 - sum(widths[labels:])) / labels, 14)
+    if sum(widths) <= _PAGE_LETTERS * 1.1:
+        room = sum(widths)
+    names = ["l" if width <= room else f"p{{{(room - 2) / 2:.1f}em}}" for width in widths[:labels]]
+    return "@{}" + "".join(names) + "r" * (len(widths) - labels) + "@{}"

@@ -1,0 +1,96 @@
+"""Where runs collapse."""
+
+import functools
+
+import pandas as pd
+
+from depool_stats.reporting import cells, charts
+from depool_stats.reporting.analysis import Analysis
+from depool_stats.reporting.document import Block, Figure, Omission, Paragraph, Section, Table
+
+TITLE = "Collapse"
+_DEFINITION = "A run has collapsed when it gives every test speaker the same answer."
+_MOST_COLUMNS = 9
+
+
+def section(found: Analysis) -> Section | Omission:
+    model = found.collapse
+    if model is None:
+        return Omission(TITLE, found.reasons["collapse"])
+    if not model.runs:
+        return Omission(TITLE, "No run has a known outcome.")
+    definition = [_DEFINITION] * (found.table.predictions is not None)
+    blocks: list[Block] = [Paragraph(" ".join([*definition, *model.summary]))]
+    if model.collapsed:
+        blocks += _maps(found, model.cells)
+    blocks.append(_rates(found, model.rates))
+    if found.varying("corpus", "backbone"):
+        blocks.append(_cells(found, model.cells))
+    return Section("collapse", TITLE, blocks)
+
+
+def _maps(found: Analysis, rows: pd.DataFrame) -> list[Figure]:
+    """Backbone by architecture for each corpus; without backbones, corpus by architecture."""
+    caption = "Collapsed runs out of those that finished"
+    across = "backbone" if found.varying("backbone") or not found.varying("corpus") else "corpus"
+    parts = {"": rows}
+    if across == "backbone" and found.few_corpora:
+        parts = {corpus: rows[rows["corpus"] == corpus] for corpus in found.levels("corpus")}
+    figures = []
+    for number, (corpus, part) in enumerate(parts.items(), 1):
+        if part.empty:
+            continue
+        sums = part.groupby(["architecture", across])[["collapsed", "runs"]].sum()
+        grid = sums.unstack(fill_value=0).reindex(found.levels("architecture")).dropna()
+        collapsed, runs = grid["collapsed"], grid["runs"]
+        if across not in found.table.given:
+            collapsed, runs = (side.set_axis([""], axis=1) for side in (collapsed, runs))
+        if len(runs.columns) > max(_MOST_COLUMNS, len(runs)):
+            collapsed, runs = collapsed.T, runs.T
+        whole = runs.shape
+        collapsed = _most_collapsed(_most_collapsed(collapsed, charts.MOST_ROWS).T, _MOST_COLUMNS).T
+        runs = runs.loc[collapsed.index, collapsed.columns]
+        where = f", in {corpus}" if corpus and "corpus" in found.table.given else ""
+        cut = " Only the rows and columns with most collapses are shown." * (runs.shape != whole)
+        draw = functools.partial(charts.rate_map, collapsed, runs, f"Collapsed runs{where}")
+        figures.append(Figure(f"collapse-map-{number}", f"{caption}{where}.{cut}", draw))
+    return figures
+
+
+def _most_collapsed(collapsed: pd.DataFrame, count: int) -> pd.DataFrame:
+    return collapsed[collapsed.index.isin(collapsed.sum(axis=1).nlargest(count).index)]
+
+
+def _figures(rows: pd.DataFrame) -> dict[str, list[str]]:
+    return {
+        "Collapsed": cells.out_of(rows["collapsed"], rows["runs"]),
+        "Rate": cells.with_interval(rows, "rate", cells.percent),
+        "Test speakers": cells.text(rows["test_speakers"], cells.one_place),
+        "With validation speakers": cells.text(rows["rate_held_out"], cells.percent),
+    }
+
+
+def _rates(found: Analysis, rates: pd.DataFrame) -> Table:
+    factors = ["architecture", "backbone", *["corpus"] * found.few_corpora]
+    rows = rates[rates["factor"].isin(["overall", *found.varying(*factors)])]
+    caption = f"Collapse rates, with 95% intervals over {rates['covers'].iloc[0]}."
+    if rows["rate_held_out"].notna().any():
+        caption += (
+            " Small test sets collapse more easily, so the last column counts a run only if its "
+            "validation speakers got that same answer too."
+        )
+    labels = cells.names(rows, ["factor", "level"])
+    return cells.table("collapse-rates", caption, rates, labels, _figures(rows))
+
+
+def _cells(found: Analysis, rows: pd.DataFrame) -> Table:
+    chance = cells.with_interval(rows, "chance", cells.percent, "chance_")
+    return cells.table(
+        "collapse-cells",
+        "Collapse in each cell, with 95% intervals. The chance on a new seed borrows from like "
+        "cells, through the mixed model.",
+        rows,
+        cells.names(rows, [*found.varying("corpus", "backbone"), "architecture"]),
+        _figures(rows) | {"Chance on a new seed": chance},
+        folded=True,
+    )

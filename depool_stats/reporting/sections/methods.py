@@ -1,0 +1,161 @@
+"""A methods paragraph to paste, and where the results came from."""
+
+from typing import Any
+
+import pandas as pd
+
+from depool_stats import __version__
+from depool_stats.reporting import cells
+from depool_stats.reporting.analysis import Analysis
+from depool_stats.reporting.document import SYNTHETIC, Block, Paragraph, Section, Table
+from depool_stats.stats.wording import counted, listed
+
+TITLE = "Methods"
+_SELECTION = {
+    "validation": "Each run's epoch was chosen on validation speakers.",
+    "test": "Each run's epoch was chosen on its test speakers, so the scores are optimistic.",
+    "unknown": "How epochs and settings were selected is unknown; if on the test data, the scores "
+    "are optimistic and no verdict here is valid.",
+}
+_NORMALISATIONS = {
+    "standardise": "features standardised on the training speakers",
+    "layer_norm": "layer normalisation",
+}
+
+
+def section(found: Analysis) -> Section:
+    study = found.provenance
+    sentences = [SYNTHETIC] * found.results.synthetic
+    sentences += _training(found, study) if study else _imported(found)
+    blocks: list[Block] = [Paragraph(" ".join([*sentences, *_statistics(found)]))]
+    if found.results.notes:
+        blocks.append(Paragraph(" ".join(["Notes from reading:", *found.results.notes])))
+    if study:
+        blocks += [*_corrections(study), _provenance(study)]
+    return Section("methods", TITLE, blocks)
+
+
+def _imported(found: Analysis) -> list[str]:
+    return [f"We analysed {found.design}.", _SELECTION[found.table.selection]]
+
+
+def _training(found: Analysis, study: dict[str, Any]) -> list[str]:
+    settings = study["settings"]
+    corpora = [
+        f"{name} ({corpus['speakers']} speakers, {corpus['positives']} positive)"
+        for name, corpus in study["corpora"].items()
+    ]
+    architectures = settings["architectures"]
+    rates = [entry["learning_rate"] for entry in architectures if not entry["variant_of"]]
+    rate = max(rates or [architectures[0]["learning_rate"]], key=rates.count)
+    names = [entry["name"] + _departures(entry, rate) for entry in architectures]
+    return [
+        f"We trained {listed(names, 99)} on frozen features from "
+        f"{listed(settings['backbones'], 99)}, for {listed(corpora, 99)}, with "
+        f"{counted(settings['seeds'], 'seed')} each ({counted(len(found.table.runs), 'run')}"
+        f"{' so far' * bool(found.not_run)}), after the DEPOOL benchmark (Pattanayak et al., "
+        "arXiv:2607.02904).",
+        "Each run learned a weighting of the layers, a projection, its pooling and a classifier, "
+        f"by AdamW (learning rate {rate:g}, weight decay {settings['weight_decay']:g}) on "
+        f"class-weighted cross-entropy, for {counted(settings['epochs'], 'epoch')} in batches of "
+        f"{counted(settings['batch_size'], 'speaker')}.",
+        _splits(settings),
+        "For one seed, all architectures and backbones shared the split.",
+        "Each run's epoch was the one with the best F1 on its test speakers, so the scores are "
+        "optimistic."
+        if found.table.selection == "test"
+        else "Each run's epoch was the one with the best balanced accuracy on its validation "
+        "speakers.",
+        *_tested(found, sum(corpus["speakers"] for corpus in study["corpora"].values())),
+    ]
+
+
+def _departures(entry: dict[str, Any], rate: float) -> str:
+    changes = [
+        _NORMALISATIONS.get(entry["normalisation"], ""),
+        f"learning rate {entry['learning_rate']:g}" * (entry["learning_rate"] != rate),
+        "the threshold set on validation speakers" * (entry["threshold"] == "validation"),
+    ]
+    base = f"{entry['variant_of']} " if entry["variant_of"] else ""
+    return f" ({base}with {listed(list(filter(None, changes)))})" if any(changes) else ""
+
+
+def _splits(settings: dict[str, Any]) -> str:
+    if settings["custom_splits"]:
+        return "The speakers were split as a given file prescribed."
+    if settings["protocol"] == "paper":
+        return "Every seed used one stratified split by speaker, 80% to train and 20% to test."
+    return (
+        "Speakers fell into five stratified folds, redrawn every ten seeds; each seed tested on "
+        "one fold, validated on the next and trained on the other three."
+    )
+
+
+def _tested(found: Analysis, speakers: int) -> list[str]:
+    if found.results.predictions is None:
+        return []
+    tested = len(found.results.predictions[["corpus", "speaker"]].drop_duplicates())
+    if tested == speakers:
+        return ["Every speaker was tested."]
+    return [f"{tested} of the {speakers} speakers were tested."]
+
+
+def _statistics(found: Analysis) -> list[str]:
+    ranking, sentences = found.ranking, []
+    if ranking is not None:
+        role = "an exploratory" if ranking.exploratory else "the primary"
+        sentences.append(
+            f"{cells.capital(ranking.label)}, {role} metric, was averaged over runs, with equal "
+            "weight for each cell."
+            if found.provenance
+            else f"{cells.capital(ranking.label)} was averaged over runs, with equal weight for "
+            "each cell."
+        )
+        if ranking.measured and len(ranking.pairs):
+            sentences.append(
+                "Paired differences have simultaneous 95% intervals that cover "
+                f"{ranking.covers}; two architectures count as equivalent if their interval lies "
+                f"within ±{ranking.margin:g}."
+            )
+        sentences += ranking.notes
+    if found.collapse is not None and found.table.predictions is not None:
+        sentences.append("A run counted as collapsed if all its test speakers got one answer.")
+    if found.collapse is not None and len(found.collapse.mixed):
+        sentences.append(
+            "Odds of collapse come from a logistic mixed model and from Firth's regression."
+        )
+    return [*sentences, f"The analysis used depool-stats {__version__}."]
+
+
+def _corrections(study: dict[str, Any]) -> list[Table]:
+    rows = pd.DataFrame(
+        {"corpus": name, "correction": kind, "count": count}
+        for name, corpus in study["corpora"].items()
+        for kind, count in corpus["corrections"].items()
+    )
+    if rows.empty:
+        return []
+    caption = "Corrections made while reading the corpora. study.json lists each one."
+    labels = cells.names(rows, ["corpus", "correction"])
+    return [cells.table("corrections", caption, rows, labels, {"Count": rows["count"]})]
+
+
+def _provenance(study: dict[str, Any]) -> Table:
+    settings, hardware = study["settings"], study["hardware"]
+    facts = [
+        (f"corpus {name}", f"digest {c['digest'][:16]}") for name, c in study["corpora"].items()
+    ]
+    for name, backbone in study["backbones"].items():
+        parts = [backbone["checkpoint"], (backbone["revision"] or "")[:16]]
+        facts.append((f"backbone {name}", " at ".join(filter(None, parts)) or "no checkpoint"))
+    machine = [hardware["cpu"], counted(hardware["cores"], "core"), *hardware["gpus"]]
+    facts += [
+        ("training", f"{settings['device']}, {settings['precision']}"),
+        ("extraction", settings["extraction_precision"]),
+        ("hardware", ", ".join(map(str, machine))),
+        ("depool-stats", study["depool_stats"]),
+        *study["libraries"].items(),
+    ]
+    rows = pd.DataFrame(facts, columns=["item", "value"])
+    labels = cells.names(rows, ["item", "value"])
+    return cells.table("provenance", "Provenance of the runs.", rows, labels, {}, folded=True)

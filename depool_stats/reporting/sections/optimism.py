@@ -1,0 +1,50 @@
+"""What choosing the epoch on the test speakers adds."""
+
+from depool_stats.reporting import cells
+from depool_stats.reporting.analysis import Analysis
+from depool_stats.reporting.document import Omission, Paragraph, Section
+from depool_stats.stats.optimism import Optimism
+from depool_stats.stats.wording import listed, metric_label, number
+
+TITLE = "Optimism"
+
+
+def section(found: Analysis) -> Section | Omission:
+    optimism = found.optimism
+    if optimism is None:
+        return Omission(TITLE, found.reasons.get("optimism", "It needs scores."))
+    rows, last = optimism.table, optimism.fair_epoch == "last"
+    opening = (
+        "This sweep kept each run's best epoch on the test speakers. Against the last epoch:"
+        if last
+        else "Keeping each run's best epoch on the test speakers, as the DEPOOL paper does, would "
+        "flatter every score."
+    )
+    sentences = [sentence(optimism, metric) for metric in rows["metric"].unique()]
+    values = {
+        "Last epoch" if last else "Chosen on validation": cells.text(rows["fair"]),
+        "Chosen on test": cells.text(rows["peeked"]),
+        "Gain": cells.with_interval(rows, "gain"),
+    }
+    if rows["architecture"].nunique() > 1:
+        before, after = (cells.text(rows[f"{s}_rank"], cells.one_place) for s in ("fair", "peeked"))
+        values["Rank"] = [
+            f"{a} to {b}" if a != b else a for a, b in zip(before, after, strict=True)
+        ]
+    caption = "Mean scores, by whose speakers chose the epoch."
+    caption += " Each gain has its own 95% interval." * bool(rows["low"].notna().any())
+    labels = {"Metric": rows["metric"].map(metric_label), "Architecture": rows["architecture"]}
+    table = cells.table("optimism", caption, rows, labels, values)
+    return Section("optimism", TITLE, [Paragraph(" ".join([opening, *sentences])), table])
+
+
+def sentence(optimism: Optimism, metric: str) -> str:
+    gains = optimism.table.loc[optimism.table["metric"] == metric, "gain"]
+    size = " to ".join(dict.fromkeys([number(gains.min()), number(gains.max())]))
+    text = f"{cells.capital(metric_label(metric))} gains {size}"
+    if len(gains) == 1:
+        return f"{text}."
+    fair, peeked = (listed(optimism.leaders(metric, score), 4) for score in ("fair", "peeked"))
+    if fair == peeked:
+        return f"{text}, and the lead stays with {fair}."
+    return f"{text}, and the lead passes from {fair} to {peeked}."

@@ -1,0 +1,93 @@
+"""Each variant's paired effect on collapse and on the score."""
+
+import pandas as pd
+
+from depool_stats.reporting import cells, charts
+from depool_stats.reporting.analysis import Analysis
+from depool_stats.reporting.document import Block, Figure, Omission, Paragraph, Section, Table
+from depool_stats.stats.ranked import Ranking
+from depool_stats.stats.wording import listed
+
+TITLE = "Remedies"
+
+
+def section(found: Analysis) -> Section | Omission:
+    rows = found.remedies
+    if rows is None or found.ranking is None:
+        return Omission(TITLE, found.reasons.get("remedies", "It needs scores."))
+    text = (
+        f"{verdicts(rows, found.ranking)} A variant runs on the same seeds and splits as the "
+        "architecture that it varies, so the effects are paired."
+    )
+    blocks: list[Block] = [Paragraph(text)]
+    if found.ranking.measured:
+        blocks += _figures(rows.head(charts.MOST_ROWS), found.ranking)
+    return Section("remedies", TITLE, [*blocks, _table(rows, found.ranking)])
+
+
+def verdicts(rows: pd.DataFrame, ranking: Ranking) -> str:
+    if not ranking.measured:
+        return "The variants get no verdict, as the ranking has none."
+    parts = []
+    for base, variants in rows.groupby("base", sort=False):
+        first = variants.iloc[0]
+        counts = variants["variant"] + " (" + cells.out_of(variants["collapsed"], variants["runs"])
+        less, more = (
+            list(counts[variants["collapse_verdict"] == v] + ")") for v in ("less", "more")
+        )
+        state = f"{base} collapses in {first['base_collapsed']} of {first['base_runs']} runs"
+        if less:
+            parts.append(f"{state}; less with {listed(less, 5)}.")
+        elif first["base_collapsed"]:
+            parts.append(f"{state}, and no variant is shown to collapse less.")
+        if more:
+            parts.append(f"{base} collapses more with {listed(more, 5)}.")
+        for verdict in ("better", "worse"):
+            if names := list(variants["variant"][variants["score_verdict"] == verdict]):
+                parts.append(f"It scores {verdict} than {base} with {listed(names, 5)}.")
+    if not rows["score_verdict"].isin(["better", "worse"]).any():
+        parts.append("No variant is shown to change the score.")
+    return " ".join(parts).replace("It scores", "The score is")
+
+
+def _figures(rows: pd.DataFrame, ranking: Ranking) -> list[Figure]:
+    def figure(name: str, title: str, label: str, scope: str) -> Figure:
+        values = rows[[f"{name}_difference", f"{name}_low", f"{name}_high"]].to_numpy(float)
+        return Figure(
+            f"remedies-{name}",
+            f"{label}: each variant less the architecture that it varies, with 95% intervals "
+            f"{scope}.",
+            lambda: charts.intervals(rows["variant"], {"": values}, title, label, reference=0),
+        )
+
+    score = figure("score", "Effect on the score", f"Change in {ranking.label}", "for all pairs")
+    if rows["collapse_difference"].isna().all():
+        return [score]
+    return [figure("collapse", "Effect on collapse", "Change in collapse rate", "for each"), score]
+
+
+def _table(rows: pd.DataFrame, ranking: Ranking) -> Table:
+    def change(name: str, form: cells.Form) -> list[str]:
+        if not ranking.measured:
+            return cells.text(rows[f"{name}_difference"], form)
+        return cells.with_interval(rows, f"{name}_difference", form, f"{name}_")
+
+    values = {
+        "Collapsed": cells.out_of(rows["collapsed"], rows["runs"]),
+        "Base collapsed": cells.out_of(rows["base_collapsed"], rows["base_runs"]),
+        "Diverged": cells.text(rows["diverged"].where(rows["diverged"] > 0), cells.whole),
+        "Change in collapse": change("collapse", cells.percent),
+        "Collapses": list(rows["collapse_verdict"]),
+        "Change in score": change("score", cells.number),
+        "Scores": list(rows["score_verdict"]),
+    }
+    caption = f"Each variant against its base, by collapse rate and {ranking.label}."
+    if ranking.measured:
+        caption += (
+            " Collapse verdicts have a 5% risk for all variants together, and each interval its "
+            "own. Score verdicts and intervals are the ranking's."
+        )
+    else:
+        del values["Collapses"], values["Scores"]
+    labels = cells.names(rows, ["variant", "base"])
+    return cells.table("remedies", caption, rows, labels, values, marked=("less", "better"))

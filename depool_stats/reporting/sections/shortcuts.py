@@ -1,0 +1,73 @@
+"""Whether the label can be told without listening, and the scores of each subgroup."""
+
+import pandas as pd
+
+from depool_stats.reporting import cells
+from depool_stats.reporting.analysis import Analysis
+from depool_stats.reporting.document import Block, Omission, Paragraph, Section, Table
+from depool_stats.stats.wording import listed
+
+TITLE = "Shortcuts"
+
+
+def section(found: Analysis) -> Section | Omission:
+    if found.shortcuts is None:
+        return Omission(TITLE, found.reasons["shortcuts"])
+    rows, subgroups = found.shortcuts.predictors, found.shortcuts.subgroups
+    tried = cells.either(list(rows["attribute"].unique()))
+    text = warning(found) or (
+        f"The label is not shown to follow from {tried} alone. Few speakers can hide a weak link."
+    )
+    values = {
+        "Positive when": list(rows["positive_when"]),
+        "Speakers": cells.text(rows["speakers"], cells.whole),
+        "AUC alone": cells.with_interval(rows, "auc", cells.two_places),
+        "Adjusted p": cells.text(rows["p_adjusted"], cells.p_value),
+        "Shortcut": ["yes" if shortcut else "not shown" for shortcut in rows["shortcut"]],
+    }
+    caption = (
+        "How well each attribute alone predicts the label; 0.5 is chance. Each interval is a 95% "
+        "one for its row, and p allows for everything tried."
+    )
+    labels = cells.names(rows, [*found.varying("corpus"), "attribute"])
+    blocks: list[Block] = [
+        Paragraph(text),
+        cells.table("shortcuts", caption, rows, labels, values, marked=("yes",)),
+    ]
+    if len(subgroups):
+        best = found.levels("architecture")[0]
+        own = subgroups["architecture"] == best
+        if own.any():
+            blocks.append(_subgroups(found, subgroups[own], "subgroups", best))
+        if not own.all():
+            blocks.append(_subgroups(found, subgroups, "subgroups-all", ""))
+    return Section("shortcuts", TITLE, blocks)
+
+
+def warning(found: Analysis) -> str:
+    """Empty where no attribute is shown to predict the label."""
+    if found.shortcuts is None:
+        return ""
+    rows = found.shortcuts.predictors
+    each = [
+        f"{row.attribute} (AUC {row.auc:.2f}{f' in {row.corpus}' * len(found.varying('corpus'))})"
+        for row in rows[rows["shortcut"]].itertuples()
+    ]
+    text = (
+        f"The label can partly be told from {listed(each, 4)} alone; models may have learnt that."
+    )
+    return text if each else ""
+
+
+def _subgroups(found: Analysis, rows: pd.DataFrame, name: str, architecture: str) -> Table:
+    values = {}
+    for rate, speakers in {"sensitivity": "positives", "specificity": "negatives"}.items():
+        values[speakers.capitalize()] = cells.text(rows[speakers], cells.whole)
+        values[rate.capitalize()] = cells.with_interval(rows, rate, cells.two_places, f"{rate}_")
+    caption = (
+        f"Sensitivity and specificity of {architecture or 'every architecture'} by subgroup, with "
+        "95% intervals over the speakers tested. Groups too small to share are left out. This is "
+        "no audit of fairness."
+    )
+    keys = [*found.varying("corpus"), "attribute", "group", *["architecture"] * (not architecture)]
+    return cells.table(name, caption, rows, cells.names(rows, keys), values, not architecture)

@@ -1,0 +1,165 @@
+"""What collapse and the score depend on: odds ratios, tests and variance shares."""
+
+import numpy as np
+import pandas as pd
+
+from depool_stats.reporting import cells, charts
+from depool_stats.reporting.analysis import Analysis
+from depool_stats.reporting.document import Block, Figure, Omission, Paragraph, Section, Table
+from depool_stats.stats.modelling.results import CollapseModel, ScoreModel
+
+TITLE = "Architecture, backbone or luck"
+_Models = dict[str, CollapseModel | ScoreModel]
+_ODDS = ["odds_ratio", "low", "high"]
+
+
+def section(found: Analysis) -> Section | Omission:
+    models: _Models = {}
+    if found.scores is not None:
+        models["score"] = found.scores
+    if found.collapse is not None:
+        models["collapse"] = found.collapse
+    odds = _odds_ratios(found)
+    shares = {name: model.variance for name, model in models.items() if len(model.variance) > 1}
+    tests = {name: m.tests for name, m in models.items() if m.tests["p"].notna().any()}
+    notes = list(dict.fromkeys(note for model in models.values() for note in model.notes))
+    if not (shares or tests or len(odds)):
+        one_cell = not found.varying("corpus", "backbone", "architecture")
+        reason = "One cell has no factor to compare." if one_cell else " ".join(notes[:1])
+        return Omission(TITLE, reason or "There are too few runs to fit a model.")
+    blocks: list[Block] = []
+    if found.scores is not None:
+        blocks.append(Paragraph(" ".join(found.scores.summary)))
+    if shares:
+        blocks.append(_share_figure(shares))
+    if len(odds) and odds["low"].notna().any():
+        blocks.append(_odds_figure(odds))
+    blocks += [_tests(tests)] if tests else []
+    blocks += [_shares(shares)] if shares else []
+    blocks += [_odds(odds)] if len(odds) else []
+    if found.scores is not None and found.collapse is not None and found.collapse.collapsed:
+        blocks.append(_parts(found, found.scores))
+    said = found.ranking.notes if found.ranking else []
+    if unsaid := [note for note in notes if note not in said and "no collapsed column" not in note]:
+        blocks.append(Paragraph(" ".join(unsaid)))
+    return Section("sources", TITLE, blocks)
+
+
+def _source(name: str) -> str:
+    return name.replace(":", " × ")
+
+
+def _aligned(tables: dict[str, pd.DataFrame], key: str) -> dict[str, pd.DataFrame]:
+    keys = list(dict.fromkeys(level for table in tables.values() for level in table[key]))
+    return {name: table.set_index(key).reindex(keys) for name, table in tables.items()}
+
+
+def _long(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    return cells.stacked(table.assign(response=name) for name, table in tables.items())
+
+
+def _share_figure(shares: dict[str, pd.DataFrame]) -> Figure:
+    aligned = _aligned(shares, "source")
+    names = list(map(_source, next(iter(aligned.values())).index))
+    series = {name: t[["share", "low", "high"]].to_numpy(float) for name, t in aligned.items()}
+    of = " and of ".join(f"the {name}" if name == "score" else name for name in shares)
+    return Figure(
+        "variance",
+        f"Each source's share of the variance of {of}, with 95% intervals. Split, seed and "
+        "residual are luck.",
+        lambda: charts.intervals(names, series, "Sources of variation", "Share", scale="percent"),
+    )
+
+
+def _shares(shares: dict[str, pd.DataFrame]) -> Table:
+    aligned = _aligned(shares, "source")
+    return cells.table(
+        "variance",
+        "Shares of the variance between runs, from mixed models, with 95% intervals.",
+        _long(shares),
+        {"Source": list(map(_source, next(iter(aligned.values())).index))},
+        {
+            n.capitalize(): cells.with_interval(t, "share", cells.percent)
+            for n, t in aligned.items()
+        },
+        folded=True,
+    )
+
+
+def _tests(tests: dict[str, pd.DataFrame]) -> Table:
+    aligned = _aligned(tests, "factor")
+    covers = _long(tests).dropna(subset="p")["covers"].iloc[0]
+    return cells.table(
+        "tests",
+        f"Does each factor matter, over {covers}? Each test has its own 5%.",
+        _long(tests),
+        {"Factor": list(map(_source, next(iter(aligned.values())).index))},
+        {f"p, {name}": cells.text(table["p"], cells.p_value) for name, table in aligned.items()},
+    )
+
+
+def _odds_ratios(found: Analysis) -> pd.DataFrame:
+    """Both models' rows, as ratios. Many corpora would bury the rest, and stay in the JSON."""
+    if found.collapse is None:
+        return pd.DataFrame()
+    models = {"mixed": found.collapse.mixed, "Firth": found.collapse.firth}
+    rows = cells.stacked(table.assign(model=name) for name, table in models.items())
+    if rows.empty:
+        return rows
+    rows = rows[rows["factor"].ne("corpus") | found.few_corpora].reset_index(drop=True)
+    rows[_ODDS] = np.exp(rows[["log_odds", "low", "high"]].to_numpy(float))
+    rows.loc[rows["reference"].astype(bool), ["low", "high"]] = np.nan
+    return rows
+
+
+def _odds_figure(odds: pd.DataFrame) -> Figure:
+    model = odds.loc[odds["low"].notna(), "model"].iloc[0]
+    rows = odds[odds["model"] == model].head(charts.MOST_ROWS)
+    names = [
+        f"{row.level} (reference)" if row.reference else row.level for row in rows.itertuples()
+    ]
+    design = "allow" if rows["allows_for_design"].all() else "do not allow"
+    return Figure(
+        "odds",
+        f"Odds of collapse against each factor's reference, from the {model} model. The 95% "
+        f"intervals {design} for runs that share splits and speakers, and are not adjusted for "
+        "their number.",
+        lambda: charts.intervals(
+            names,
+            {"": rows[_ODDS].to_numpy(float)},
+            "Odds of collapse",
+            "Odds ratio",
+            reference=1,
+            scale="log",
+        ),
+    )
+
+
+def _odds(odds: pd.DataFrame) -> Table:
+    rows, values = odds.drop_duplicates(["factor", "level"]), {}
+    for model, part in odds.groupby("model", sort=False):
+        part = rows[["factor", "level"]].merge(part, how="left")
+        ratios = cells.with_interval(part, "odds_ratio", cells.significant)
+        values[f"{cells.capital(str(model))} model"] = np.where(
+            part["reference"].eq(True), "reference", ratios
+        )
+    caption = (
+        "Odds ratios of collapse, with 95% intervals. Firth's model takes runs as independent, so "
+        "its intervals can be too narrow, and they decide nothing."
+    )
+    labels = cells.names(rows, ["factor", "level"])
+    return cells.table("odds", caption, odds, labels, values, folded=True)
+
+
+def _parts(found: Analysis, model: ScoreModel) -> Table:
+    rows = model.parts[model.parts["factor"].ne("corpus") | found.few_corpora]
+    values = {
+        "Training works": cells.with_interval(rows, "works", cells.percent, "works_"),
+        "Score when it does": cells.text(rows["score_when_working"]),
+    }
+    caption = (
+        "The score in two parts: how often training works, and how good it is then. The second "
+        "part selects runs by their outcome, so it only describes."
+    )
+    labels = cells.names(rows, ["factor", "level"])
+    return cells.table("score-parts", caption, model.parts, labels, values, folded=True)

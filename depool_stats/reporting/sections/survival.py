@@ -1,0 +1,71 @@
+"""Each pair's order against each kind of variation."""
+
+import pandas as pd
+
+from depool_stats.reporting import cells
+from depool_stats.reporting.analysis import Analysis
+from depool_stats.reporting.document import Block, Omission, Paragraph, Section, Table
+from depool_stats.stats.ranked import Ranking
+from depool_stats.stats.survived import Survival
+from depool_stats.stats.wording import metric_label
+
+TITLE = "What survives"
+_WORDS = {"better": "holds", "worse": "reverses", "equivalent": "equivalent"}
+
+
+def section(found: Analysis) -> Section | Omission:
+    survival = found.survival
+    if survival is None or found.ranking is None:
+        return Omission(TITLE, found.reasons.get("survival", "It needs a ranking of two or more."))
+    blocks: list[Block] = [Paragraph(" ".join(survival.sentences))]
+    if survival.variations["tested"].any() or survival.pairs["levels"].gt(1).any():
+        blocks.append(_pairs(survival, found.ranking))
+    blocks.append(Paragraph(_scopes(survival.variations)))
+    if len(survival.changes):
+        blocks.append(_changes(survival.changes))
+    return Section("survival", TITLE, blocks)
+
+
+def _pairs(survival: Survival, ranking: Ranking) -> Table:
+    first = survival.pairs.drop_duplicates(["a", "b"])
+    values = {"A − B": cells.text(ranking.pairs["difference"])}
+    for variation, rows in survival.pairs.groupby("variation", sort=False):
+        values[f"Other {variation}"] = [_outcome(row) for row in rows.to_dict("records")]
+    caption = (
+        "Does A stay ahead of B with other seeds, speakers, backbones and corpora? Each column "
+        "has its own 5% risk of a wrong verdict; the ranking's verdict covers "
+        f"{ranking.covers}."
+        if ranking.measured
+        else "No order can be tested."
+    )
+    if survival.pairs["levels"].gt(1).any():
+        caption += " Fractions count the backbones or corpora in which A is ahead."
+    labels = {"A": first["a"], "B": first["b"]}
+    return cells.table("survival", caption, survival.pairs, labels, values, marked=("holds",))
+
+
+def _outcome(row: dict) -> str:
+    word = "not shown" if row["verdict"] == "undecided" else _WORDS.get(row["verdict"], "")
+    count = f"{row['ahead']:.0f}/{row['levels']:.0f}" if row["levels"] > 1 else ""
+    return f"{word} ({count})" if word and count else word or count or cells.EMPTY
+
+
+def _scopes(variations: pd.DataFrame) -> str:
+    untested = variations[~variations["tested"]].groupby("detail", sort=False)["variation"]
+    parts = [
+        f"Not tested with other {cells.either(list(names))}. {detail}" for detail, names in untested
+    ]
+    return " ".join(parts) or "Every kind of variation could be tested."
+
+
+def _changes(rows: pd.DataFrame) -> Table:
+    def change(kind: str, level: str) -> str:
+        return f"by {metric_label(level)}" if kind == "metric" else f"{kind} {level}".strip()
+
+    labels = {"Change": list(map(change, rows["change"], rows["level"])), "Leader": rows["winner"]}
+    values = {
+        column.replace("_", " ").capitalize(): cells.text(rows[column], cells.whole)
+        for column in ("pairs_reversed", "verdicts_lost", "verdicts_gained")
+    }
+    caption = "What changes when a part of the study is left out, or the metric is another."
+    return cells.table("changes", caption, rows, labels, values, folded=True)

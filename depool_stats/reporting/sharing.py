@@ -1,0 +1,98 @@
+"""Keeping local paths and control characters out of a report, which is made to be shared."""
+
+import re
+from collections import Counter
+from dataclasses import fields, replace
+from typing import Any
+
+import pandas as pd
+
+from depool_stats.console import printable
+from depool_stats.results.bundle import Results
+from depool_stats.results.schema import SPEAKER_COLUMNS
+
+# Only a path from the root, a home or a drive: "facebook/wav2vec2" is a name.
+_START = r"(?:[A-Za-z]:[\\/]|~?/|\.\.?[\\/]|\\\\|file://)"
+_WHOLE_PATH = re.compile(rf"{_START}.*?([^\\/]+)[\\/]*")
+_PATH_IN_TEXT = re.compile(rf"(?<![^\s='\"(]){_START}(?:[^\s\\/]+[\\/])+")
+_NAMES = ["corpus", "backbone", "architecture", "seed", "split"]
+
+
+def public(text: str) -> str:
+    """The text on one line, with each path cut down to its last part."""
+    text = printable(" ".join(text.split()))
+    whole = _WHOLE_PATH.fullmatch(text)
+    return whole[1] if whole else _PATH_IN_TEXT.sub("", text)
+
+
+def public_names(results: Results) -> dict[str, str]:
+    """A replacement for each name that needs one. Names that differ still differ."""
+    columns = [results.runs[column].unique() for column in _NAMES if column in results.runs]
+    if study := results.study:  # which also names what has not been run yet
+        architectures = [entry["name"] for entry in study["settings"]["architectures"]]
+        columns += [study["corpora"], study["settings"]["backbones"], architectures]
+    names = sorted({name for column in columns for name in column if isinstance(name, str)})
+    taken, renamed = {name for name in names if public(name) == name}, {}
+    for name in names:
+        if (short := public(name)) != name:
+            candidates = (f"{short} ({n})" if n > 1 else short for n in range(1, len(names) + 2))
+            renamed[name] = next(free for free in candidates if free not in taken)
+            taken.add(renamed[name])
+    return renamed
+
+
+def shareable(results: Results, renamed: dict[str, str]) -> Results:
+    """The same results under their public names. `study` keeps only what may be shown."""
+    tables = {field.name: getattr(results, field.name) for field in fields(results)}
+    tables = {
+        name: table.assign(**{c: _renamed(table[c], renamed) for c in _NAMES if c in table})
+        for name, table in tables.items()
+        if isinstance(table, pd.DataFrame) and (renamed or name == "speakers")
+    }
+    if (speakers := tables.get("speakers")) is not None:
+        for attribute in speakers.columns.difference(SPEAKER_COLUMNS):
+            speakers[attribute] = speakers[attribute].astype(object).map(_public_cell)
+        speakers.columns = speakers.columns.map(_public_cell)
+    study = results.study and _public_study(results.study, renamed)
+    return replace(results, **tables, study=study, notes=[public(note) for note in results.notes])
+
+
+def _public_study(study: dict[str, Any], renamed: dict[str, str]) -> dict[str, Any]:
+    """Corrections become counts. Entries are picked by name, so a new one stays private."""
+
+    def clean(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {clean(name): clean(item) for name, item in value.items()}
+        if isinstance(value, list):
+            return [clean(item) for item in value]
+        return renamed.get(value) or public(value) if isinstance(value, str) else value
+
+    def pick(entry: dict[str, Any], names: str) -> dict[str, Any]:
+        return {name: entry.get(name) for name in names.split()}
+
+    settings = pick(
+        study["settings"],
+        "seeds backbones epochs protocol batch_size weight_decay metric device precision "
+        "extraction_precision sizes",
+    )
+    settings["custom_splits"] = bool(study["settings"].get("custom_splits"))
+    settings["architectures"] = [
+        pick(entry, "name pooling normalisation learning_rate threshold variant_of")
+        for entry in study["settings"]["architectures"]
+    ]
+    corpora = {
+        name: pick(corpus, "digest speakers positives")
+        | {"corrections": Counter(correction["kind"] for correction in corpus["corrections"])}
+        for name, corpus in study["corpora"].items()
+    }
+    backbones = {name: pick(b, "checkpoint revision") for name, b in study["backbones"].items()}
+    kept = {"settings": settings, "corpora": corpora, "backbones": backbones}
+    return dict(clean(pick(study, "depool_stats libraries hardware") | kept))
+
+
+def _renamed(column: pd.Series, renamed: dict[str, str]) -> pd.Series:
+    return column.astype(object).replace(renamed) if column.isin(renamed).any() else column
+
+
+def _public_cell(cell: object) -> object:
+    return public(cell) if isinstance(cell, str) else cell

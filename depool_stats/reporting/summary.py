@@ -1,0 +1,201 @@
+"""The few sentences that open the report: is the ranking real, and what follows?"""
+
+import pandas as pd
+
+from depool_stats.reporting import cells
+from depool_stats.reporting.analysis import Analysis
+from depool_stats.reporting.document import Finding
+from depool_stats.reporting.sections import diagnosis, optimism, remedies, shortcuts
+from depool_stats.stats.ranked import Ranking
+from depool_stats.stats.wording import counted, listed, number
+
+_MOST_CLAUSES = 3
+_NEXT_STEPS = {
+    "constant": "standardised features or a lower learning rate",
+    "threshold": "a threshold set on validation speakers",
+    "no_signal": "standardised features or another learning rate",
+}
+
+
+def findings(found: Analysis) -> list[Finding]:
+    ranking = found.ranking
+    parts = [("Answer", _answer(found), "ranking")]
+    if ranking is not None and ranking.measured and len(ranking.pairs):
+        parts += [
+            ("What holds", _holds(found, ranking), "survival"),
+            ("Not told apart", _open(ranking), "ranking"),
+        ]
+    if found.backbones is not None:
+        parts.append(("Backbones", found.backbones.headline, "ranking"))
+    parts.append(("Collapse", _collapse(found), "collapse"))
+    if found.remedies is not None and ranking is not None:
+        parts.append(("Remedies", remedies.verdicts(found.remedies, ranking), "remedies"))
+    parts += [("Beware", _cautions(found), "methods"), ("Run next", _next(found), "plan")]
+    return [Finding(*part) for part in parts if part[1]]
+
+
+def _answer(found: Analysis) -> str:
+    ranking = found.ranking
+    so_far = "The sweep is unfinished. So far: " if found.not_run else ""
+    if ranking is None:
+        return f"{so_far}There is no ranking. {found.reasons['ranking']}"
+    verdicts = ranking.pairs["verdict"]
+    decided, pairs = int(verdicts.isin(["better", "worse"]).sum()), len(verdicts)
+    if not pairs:
+        return f"{so_far}{ranking.headline}"
+    if not ranking.measured:
+        return f"{so_far}This study cannot say. {ranking.guarantee} {ranking.headline}"
+    if decided == pairs:
+        verdict = "Yes, the whole order holds." if pairs > 1 else "Yes, the order holds."
+    elif decided:
+        part = "The winner is real" if len(ranking.could_be_best) == 1 else "Only in part"
+        verdict = f"{part}: the order holds for {decided} of the {pairs} pairs."
+    elif verdicts.eq("equivalent").all():
+        verdict = f"No: the architectures are equivalent, within {ranking.margin:g}."
+    else:
+        verdict = "Not on this evidence: no order is shown to hold."
+    return f"{so_far}{verdict} {ranking.headline}"
+
+
+def _holds(found: Analysis, ranking: Ranking) -> str:
+    pairs, sentences = ranking.pairs, []
+    decided = pairs[pairs["verdict"] == "better"]
+    if len(decided):
+        sentences += [f"{_orders(decided, ranking)}.", f"That holds for {ranking.covers}."]
+        sentences += _across_backbones(found, decided)
+        if found.few_corpora and (split := int(decided["sign_differs"].sum())):
+            sentences.append(f"The corpora disagree on {split} of these orders.")
+    narrower = pairs[pairs["narrower_verdict"] == "better"]
+    for covers, rows in list(narrower.groupby("narrower_covers", sort=False))[:1]:
+        scope = str(covers).split(", averaged over")[0]
+        what = f"{len(rows)} more" if len(decided) else _orders(rows, ranking)
+        sentences.append(f"Only for {scope}: {what}.")
+    return " ".join(sentences)
+
+
+def _orders(decided: pd.DataFrame, ranking: Ranking) -> str:
+    """Winners that beat the same rivals share a clause."""
+    order = list(ranking.table[ranking.factor])
+    winners: dict[tuple[str, ...], list[str]] = {}
+    for name, rivals in decided.groupby("a", sort=False)["b"]:
+        winners.setdefault(tuple(rivals), []).append(str(name))
+    clauses, said = [], 0
+    for beaten, names in list(winners.items())[:_MOST_CLAUSES]:
+        rest = len(beaten) > 3 and list(beaten) == order[-len(beaten) :]
+        whom = f"{beaten[0]} and all below it" if rest else listed(beaten, 5)
+        clauses.append(f"{listed(names, 5)} {'beat' if len(names) > 1 else 'beats'} {whom}")
+        said += len(names) * len(beaten)
+    if said < len(decided):
+        clauses.append(f"and {counted(len(decided) - said, 'more order')}")
+    return "; ".join(clauses)
+
+
+def _across_backbones(found: Analysis, decided: pd.DataFrame) -> list[str]:
+    if found.survival is None:
+        return []
+    rows = found.survival.pairs.query("variation == 'backbones' and verdict != 'untested'")
+    rows = rows.merge(decided[["a", "b"]])
+    if rows.empty:
+        return []
+    holds = int(rows["verdict"].eq("better").sum())
+    if holds in (0, len(rows)):
+        return [f"It is {'also' if holds else 'not'} shown for other backbones."]
+    return [f"For other backbones it is shown for {holds} of the {len(rows)} pairs."]
+
+
+def _open(ranking: Ranking) -> str:
+    pairs, sentences = ranking.pairs, []
+    undecided = pairs[pairs["verdict"] == "undecided"]
+    if len(undecided):
+        pair = undecided.iloc[0]
+        among = f"{len(undecided)} of the {len(pairs)} pairs, such as " * (len(undecided) > 1)
+        text = f"{among}{pair['a']} and {pair['b']}"
+        if pd.notna(pair["detectable"]):
+            text += (
+                f": they differ by {number(pair['difference'])} (95% interval "
+                f"{number(pair['low'])} to {number(pair['high'])}), and it takes a true gap of "
+                f"{number(pair['detectable'])} to be found 4 times in 5"
+            )
+        sentences.append(f"{text}. That does not make them equal.")
+    equal = pairs[pairs["verdict"] == "equivalent"]
+    if len(equal):
+        names = [f"{a} with {b}" for a, b in zip(equal["a"], equal["b"], strict=True)]
+        sentences.append(f"Equivalent within {ranking.margin:g}: {listed(names, 3)}.")
+    return " ".join(sentences)
+
+
+def _collapse(found: Analysis) -> str:
+    model = found.collapse
+    if model is None or not model.runs:
+        return ""
+    if not model.collapsed:
+        return model.summary[0]
+    what = " gave every test speaker the same answer" if found.table.predictions else " collapsed"
+    rate = cells.percent(model.rates["rate"].iloc[0])
+    text = f"{model.collapsed:,} of {counted(model.runs, 'run')} ({rate}){what}"
+    if keys := found.varying("architecture", "backbone"):
+        counts = model.cells.groupby(keys, sort=False)[["collapsed", "runs"]].sum().reset_index()
+        worst = counts[counts["collapsed"] == counts["collapsed"].max()]
+        places = [
+            f"{' on '.join(row[key] for key in keys)} ({row['collapsed']:,} of {row['runs']:,})"
+            for row in worst.to_dict("records")
+        ]
+        if len(worst) < len(counts):
+            text += f", most often {listed(places, 3)}"
+    if found.diagnosis is None or found.diagnosis.runs.empty:
+        return f"{text}."
+    return f"{text}. {diagnosis.causes(found.diagnosis, most=2)}"
+
+
+def _cautions(found: Analysis) -> str:
+    sentences, ranking = [], found.ranking
+    if found.not_run:
+        planned = found.not_run + len(found.table.runs)
+        sentences.append(f"Missing so far: {found.not_run:,} of the {planned:,} planned runs.")
+    lost = [
+        f"{counted(int(count), 'run')} {status}"
+        for status in ("diverged", "failed")
+        if (count := found.unscored[status].sum())
+    ]
+    if lost:
+        sentences.append(f"{listed(lost)}.")
+    if ranking is not None and ranking.depends_on_failures:
+        sentences.append("The order of some pairs depends on how failed or missing runs count.")
+    if ranking is not None and ranking.relative:
+        sentences.append(
+            "The corpora's scales differ, so each run scores the share of its corpus's runs that "
+            "it beats."
+        )
+    if ranking is not None and ranking.exploratory:
+        sentences.append(
+            f"Ranking by {found.label} is exploratory: the study named another metric."
+        )
+    if found.table.selection == "unknown":
+        sentences.append(
+            "How epochs and settings were selected is unknown: if on the test data, no verdict holds."
+        )
+    if found.table.selection == "test" and found.optimism is not None:
+        gain = optimism.sentence(found.optimism, "f1")
+        sentences.append(f"From choosing the epoch on the test speakers, {gain}")
+    return " ".join(filter(None, [*sentences, shortcuts.warning(found)]))
+
+
+def _next(found: Analysis) -> str:
+    ranking = found.ranking
+    if found.settings and (found.not_run or found.unscored["failed"].any()):
+        return "Run the same sweep command again: it adds only what is missing."
+    if found.table.selection == "test":
+        how = " (--protocol crossval)" if found.settings else ""
+        return f"Choose epochs on validation speakers{how}, which allows a verdict."
+    steps = []
+    if ranking is not None and not ranking.measured:
+        steps.append("Run ten seeds, so that there is a spread to measure.")
+    elif ranking is not None and ranking.pairs.empty and found.backbones is None:
+        steps.append("Add a second architecture to compare with.")
+    elif ranking is not None and found.plan and ranking.pairs["verdict"].eq("undecided").any():
+        steps.append(found.plan.headline)
+    if found.remedies is None and found.diagnosis is not None and len(found.diagnosis.runs):
+        cause = found.diagnosis.runs["cause"].value_counts().index[0]
+        if cause in _NEXT_STEPS:
+            steps.append(f"Against collapse, try a variant with {_NEXT_STEPS[cause]}.")
+    return " ".join(steps)
