@@ -22,6 +22,9 @@ def atomic_path(path: Path, *, private: bool = False) -> Iterator[Path]:
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
         scratch.replace(path)
+    except OSError as error:
+        error.filename = str(path)  # a failed write names no file, and the rest name the scratch
+        raise
     finally:
         scratch.unlink(missing_ok=True)
 

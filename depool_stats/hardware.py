@@ -1,7 +1,10 @@
 """What this machine can do, and the quickest way to multiply matrices on it."""
 
+import os
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -17,6 +20,18 @@ def has_bfloat16(device: str) -> bool:
     if device == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return _HAS_ONEDNN and torch.cpu._is_avx512_bf16_supported()
+
+
+def describe_hardware() -> dict[str, Any]:
+    gpus = [torch.cuda.get_device_properties(at) for at in range(torch.cuda.device_count())]
+    processor = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
+    return {
+        "cpu": processor.get("cpu_name") or platform.machine(),
+        "cores": os.cpu_count() or 1,
+        "gpus": [gpu.name for gpu in gpus],
+        "gpu_bytes": min((gpu.total_memory for gpu in gpus), default=0),
+        "bfloat16": {"cpu": has_bfloat16("cpu"), "cuda": bool(gpus) and has_bfloat16("cuda")},
+    }
 
 
 def prefers_onednn(inputs: Tensor) -> bool:

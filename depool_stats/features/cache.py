@@ -12,11 +12,10 @@ from platformdirs import user_cache_path
 
 from depool_stats.corpora.corpus import CLIP_SECONDS, HOP_SECONDS, SAMPLE_RATE, Speaker
 from depool_stats.errors import InputError
-from depool_stats.features.entry import is_intact
+from depool_stats.features.entry import entry_bytes, is_intact
 from depool_stats.files import PARTIAL_SUFFIX, write_atomically
 
 FORMAT_VERSION = 1
-READY = "ready features"  # the checkpoint and revision of features that came as .npy files
 _DESCRIPTION = "shelf.json"
 _SUFFIX = ".features"
 
@@ -52,6 +51,9 @@ class Shelf:
     def digest(self) -> str:
         clips = (SAMPLE_RATE, CLIP_SECONDS, HOP_SECONDS)
         return digest_of(self.revision, self.precision, self.layers, self.width, clips)
+
+    def bytes_for(self, clips: int) -> int:
+        return entry_bytes(clips, self.layers, self.width, self.precision)
 
     def key(self, speech: str) -> str:
         return f"{self.digest}/{speech}"

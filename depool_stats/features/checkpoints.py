@@ -11,6 +11,7 @@ from pathlib import Path
 from depool_stats.errors import InputError, OperationError
 
 LOGMEL = "logmel"
+READY = "ready features"  # the checkpoint and revision of features that came as .npy files
 LOGMEL_SHAPE = (3, 64)
 FAMILIES = ("wav2vec2", "wavlm", "hubert", "data2vec-audio", "whisper")
 SETTINGS_FILES = ["config.json", "preprocessor_config.json", "processor_config.json"]
@@ -57,7 +58,7 @@ class Backbone:
 
     @property
     def needs_download(self) -> bool:
-        return self.folder is None and self.checkpoint != LOGMEL
+        return self.folder is None and self.checkpoint not in (LOGMEL, READY)
 
 
 def find_backbone(given: str, revision: str | None = None) -> Backbone:

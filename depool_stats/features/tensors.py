@@ -1,8 +1,10 @@
 """One speaker's features as tensors."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -13,7 +15,8 @@ from depool_stats.features.entry import Entry
 class SpeakerFeatures:
     mean: Tensor  # [layers, width]
     variance: Tensor  # [layers, width]
-    deviations: Tensor  # [layers, clips, width]
+    stored_deviations: Tensor  # [layers, clips, width]
+    widened: bool = False  # stored in bfloat16, for a machine that computes in float32
 
     @classmethod
     def from_clips(cls, clips: Tensor, dtype: torch.dtype = torch.float32) -> "SpeakerFeatures":
@@ -45,8 +48,33 @@ class SpeakerFeatures:
         return Entry(self.mean.numpy(), self.variance.numpy(), self.deviations.view(bits).numpy())
 
     @property
+    def deviations(self) -> Tensor:
+        return self.stored_deviations.float() if self.widened else self.stored_deviations
+
+    @property
     def clips(self) -> int:
-        return self.deviations.shape[1]
+        return self.stored_deviations.shape[1]
 
     def to(self, device: str) -> "SpeakerFeatures":
-        return SpeakerFeatures(*(part.to(device) for part in vars(self).values()))
+        parts = (self.mean, self.variance, self.stored_deviations)
+        mean, variance, deviations = (part.to(device) for part in parts)
+        return SpeakerFeatures(mean, variance, deviations, self.widened)
+
+
+def pooled_moments(speakers: Sequence[SpeakerFeatures]) -> tuple[Tensor, Tensor]:
+    """The mean and variance over all their clips, `[layers, width]` in float64."""
+    clips = sum(speaker.clips for speaker in speakers)
+    centre = torch.zeros_like(speakers[0].mean, dtype=torch.float64)
+    variance = torch.zeros_like(centre)
+    for speaker in speakers:
+        centre += speaker.mean.double() * (speaker.clips / clips)
+    for speaker in speakers:
+        variance += (speaker.variance + (speaker.mean - centre).square()) * (speaker.clips / clips)
+    return centre, variance
+
+
+def feature_scales(speakers: Sequence[SpeakerFeatures]) -> np.ndarray:
+    """`[layers, 3]`: the root mean square of a layer, of its mean vector, and of what is left."""
+    centre, variance = pooled_moments(speakers)
+    offset, deviation = centre.square().mean(1), variance.mean(1)
+    return torch.stack([offset + deviation, offset, deviation], 1).sqrt().numpy()

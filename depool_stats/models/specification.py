@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 POOLINGS = ("mean", "stats", "attention", "transformer", "bigru", "netvlad")
 
 Normalisation = Literal["none", "standardise", "layer_norm"]
+Threshold = Literal["fixed", "validation"]
 Count = Annotated[int, Field(gt=0, strict=True)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
 LearningRate = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -48,7 +49,7 @@ class Architecture(Settings):
     pooling: str
     normalisation: Normalisation = "none"
     learning_rate: LearningRate = 1e-3
-    threshold: Literal["fixed", "validation"] = "fixed"
+    threshold: Threshold = "fixed"
     variant_of: str | None = None
     source: str | None = Field(default=None, repr=False)
 

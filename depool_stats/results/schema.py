@@ -55,4 +55,5 @@ LAYER_WEIGHT_COLUMNS = [*RUN_KEY, "layer", "weight"]
 # Over all clips: the root mean square of a layer, of its mean vector, and of what is left.
 FEATURE_SCALE_COLUMNS = ["corpus", "backbone", "layer", "rms", "offset", "deviation"]
 SPEAKER_COLUMNS = ["corpus", "speaker", "label", "seconds", "clips"]  # then the attributes, as text
-SPLIT_COLUMNS = ["corpus", "speaker", "split", "role"]  # role: train, validation or test
+# The role is train, validation or test; the seeds that use the split are parted by spaces.
+SPLIT_COLUMNS = ["corpus", "speaker", "split", "role", "seeds"]

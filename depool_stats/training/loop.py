@@ -1,6 +1,6 @@
 """The one training loop: some architectures on a stack of seeds, over one set of features."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 
 import numpy as np
@@ -38,11 +38,12 @@ class Stack:
         device: str = "cpu",
     ) -> None:
         self.labels, self.splits, self.recipe = labels, list(splits.values()), recipe
+        self.seeds = list(splits)
         self.device, self.dtype = torch.device(device), speakers[0].mean.dtype
         self.clip_counts = np.array([speaker.clips for speaker in speakers])
         layers, width = speakers[0].mean.shape
         self.heads = [
-            Head(architecture, list(splits), layers, width, recipe.sizes).to(device, self.dtype)
+            Head(architecture, self.seeds, layers, width, recipe.sizes).to(device, self.dtype)
             for architecture in architectures
         ]
         self.optimisers = [StackOptimiser(head, recipe.weight_decay) for head in self.heads]
@@ -130,6 +131,20 @@ class Stack:
             "layer_weights": torch.stack([head.layer_logits.softmax(-1) for head in self.heads]),
         }
 
+    def epoch(self) -> dict[str, np.ndarray]:
+        traces = self.train_epoch() | self.evaluate()
+        return {name: trace.cpu().numpy() for name, trace in traces.items()}
+
+    def histories(self, epochs: Sequence[dict[str, np.ndarray]]) -> dict[int, History]:
+        """By seed, with a leading axis for the architecture."""
+        traces = {name: np.stack([epoch[name] for epoch in epochs], 2) for name in epochs[0]}
+        histories = {}
+        for run, (seed, split) in enumerate(zip(self.seeds, self.splits, strict=True)):
+            own = {name: trace[:, run] for name, trace in traces.items()}
+            own["log_odds"] = own["log_odds"][..., split.held_out]
+            histories[seed] = History(**own)
+        return histories
+
     def _layout(self, members: Members) -> Layout:
         counts = [self.clip_counts[own].tolist() for own in members]
         return Layout(counts, self.dtype, self.device)
@@ -152,21 +167,12 @@ def train_runs(
     architectures: Sequence[Architecture],
     recipe: Recipe,
     device: str = "cpu",
-    after_epoch: Callable[[], None] = lambda: None,
 ) -> dict[tuple[str, int], History]:
     """Train each architecture on each seed of `splits`. Histories are keyed by name and seed."""
     stack = Stack(speakers, labels, splits, architectures, recipe, device)
-    epochs = []
-    for _ in range(recipe.epochs):
-        epochs.append(stack.train_epoch() | stack.evaluate())
-        after_epoch()
-    traces = {
-        name: torch.stack([epoch[name] for epoch in epochs], 2).cpu().numpy() for name in epochs[0]
+    by_seed = stack.histories([stack.epoch() for _ in range(recipe.epochs)])
+    return {
+        (architecture.name, seed): history[at]
+        for at, architecture in enumerate(architectures)
+        for seed, history in by_seed.items()
     }
-    histories = {}
-    for at, architecture in enumerate(architectures):
-        for run, (seed, split) in enumerate(splits.items()):
-            own = {name: trace[at, run] for name, trace in traces.items()}
-            own["log_odds"] = own["log_odds"][:, split.held_out]
-            histories[architecture.name, seed] = History(**own)
-    return histories

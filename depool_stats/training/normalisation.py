@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from depool_stats.features.tensors import SpeakerFeatures
+from depool_stats.features.tensors import SpeakerFeatures, pooled_moments
 from depool_stats.models.mixing import Features
 from depool_stats.models.specification import Normalisation
 
@@ -47,14 +47,8 @@ class _LayerNormalised:
 
 def _standardise(speakers: Sequence[SpeakerFeatures], train: np.ndarray) -> list[Features]:
     """Zero mean and unit variance over the training speakers' clips, for each layer and channel."""
-    chosen = [speakers[at] for at in train]
-    clips, dtype = sum(speaker.clips for speaker in chosen), chosen[0].mean.dtype
-    centre = torch.zeros_like(chosen[0].mean, dtype=torch.float64)
-    variance = torch.zeros_like(centre)
-    for speaker in chosen:
-        centre += speaker.mean.double() * (speaker.clips / clips)
-    for speaker in chosen:
-        variance += (speaker.variance + (speaker.mean - centre).square()) * (speaker.clips / clips)
+    centre, variance = pooled_moments([speakers[at] for at in train])
+    dtype = speakers[0].mean.dtype
     # A channel that is constant, to within float32 rounding, is centred and not magnified.
     varies = variance.sqrt() > 1e-6 * centre.abs()
     gain = torch.where(varies, variance.rsqrt(), 1.0).to(dtype)

@@ -1,0 +1,160 @@
+"""`study.json`: everything that decided a sweep's runs."""
+
+import json
+from itertools import product
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+from depool_stats import __version__
+from depool_stats.corpora.corpus import Correction
+from depool_stats.errors import InputError
+from depool_stats.files import write_atomically
+from depool_stats.models.specification import Architecture, Recipe
+from depool_stats.training.splits import Protocol, Split
+
+FORMAT_VERSION = 1
+STUDY_FILE = "study.json"
+
+Device = Literal["cpu", "cuda"]
+Precision = Literal["float32", "bfloat16"]
+ROLE_LETTERS = {"train": "t", "validation": "v", "test": "x"}
+
+
+class RunKey(NamedTuple):
+    corpus: str
+    backbone: str
+    architecture: str
+    seed: int
+
+
+class SettingsRecord(Recipe):
+    seeds: int
+    backbones: list[str]
+    architectures: list[Architecture]
+    protocol: Protocol
+    custom_splits: bool
+    metric: str
+    device: Device
+    precision: Precision
+    extraction_precision: Precision
+
+
+class CorpusRecord(BaseModel):
+    digest: str
+    speakers: int
+    positives: int
+    backbones: list[str]
+    corrections: list[Correction]
+
+
+class BackboneRecord(BaseModel):
+    checkpoint: str
+    revision: str | None
+
+
+class SpeakerRecord(BaseModel):
+    label: int
+    seconds: float | None
+    clips: int
+    attributes: dict[str, str]
+    digests: dict[str, str]  # of the audio under "", or of each backbone's ready features
+
+
+class SplitRecord(BaseModel):
+    """`roles` has one of `ROLE_LETTERS` for each speaker, or a dash for one who takes no part."""
+
+    name: str
+    seeds: list[int]
+    roles: str
+
+    @classmethod
+    def of(cls, split: Split, seeds: list[int], speakers: int) -> "SplitRecord":
+        roles = np.full(speakers, "-")
+        for role, letter in ROLE_LETTERS.items():
+            roles[getattr(split, role)] = letter
+        return cls(name=split.name, seeds=seeds, roles="".join(roles))
+
+    def split(self) -> Split:
+        roles = np.array(list(self.roles))
+        return Split(self.name, *(np.flatnonzero(roles == each) for each in ROLE_LETTERS.values()))
+
+
+class Inputs(BaseModel):
+    speakers: dict[str, SpeakerRecord]
+    splits: list[SplitRecord]
+
+    @property
+    def labels(self) -> np.ndarray:
+        return np.array([speaker.label for speaker in self.speakers.values()])
+
+    def splits_by_seed(self) -> dict[int, Split]:
+        splits = [(each.seeds, each.split()) for each in self.splits]
+        return {seed: split for seeds, split in splits for seed in seeds}
+
+
+class Hardware(BaseModel):
+    cpu: str
+    cores: int
+    gpus: list[str]
+    gpu_bytes: int
+    bfloat16: dict[str, bool]  # by device
+
+
+class Failure(BaseModel):
+    run: RunKey
+    cause: str
+
+
+class Record(BaseModel):
+    format_version: int = FORMAT_VERSION
+    depool_stats: str = __version__
+    synthetic: bool
+    settings: SettingsRecord
+    corpora: dict[str, CorpusRecord]
+    backbones: dict[str, BackboneRecord]
+    libraries: dict[str, str]
+    hardware: Hardware
+    failures: list[Failure] = []
+    inputs: dict[str, Inputs]
+
+    def runs(self) -> list[RunKey]:
+        """The whole grid, in the order of the tables."""
+        names = [architecture.name for architecture in self.settings.architectures]
+        return [
+            RunKey(corpus, *rest)
+            for corpus, found in self.corpora.items()
+            for rest in product(found.backbones, names, range(self.settings.seeds))
+        ]
+
+    def write(self, folder: Path) -> None:
+        write_atomically(folder / STUDY_FILE, self.model_dump_json(indent=1) + "\n", private=True)
+
+
+def read_study_file(folder: Path) -> dict[str, Any] | None:
+    """The content of a `study.json` that depool-stats wrote, of whatever version."""
+    try:
+        content = json.loads((folder / STUDY_FILE).read_bytes())
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError):
+        return None
+    ours = isinstance(content, dict) and isinstance(content.get("format_version"), int)
+    return content if ours and "depool_stats" in content else None
+
+
+def read_record(folder: Path) -> Record:
+    content = read_study_file(folder)
+    if content is not None and content["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{folder} has format version {content['format_version']}, from depool-stats "
+            f"{content['depool_stats']}. This one ({__version__}) reads up to version "
+            f"{FORMAT_VERSION}. Upgrade depool-stats."
+        )
+    try:
+        return Record.model_validate(content)
+    except ValidationError as error:
+        raise InputError(
+            f"{folder / STUDY_FILE} is damaged, or was not written by depool-stats. Restore it, "
+            "or use another folder. A sweep's runs.csv and predictions.csv can be read without it."
+        ) from error

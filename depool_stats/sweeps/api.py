@@ -1,0 +1,75 @@
+"""`sweep` and `extract`, for Python."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, TypedDict, Unpack
+
+from depool_stats.console import tell
+from depool_stats.results.bundle import Results
+from depool_stats.sweeps.driver import run_extraction, run_sweep
+from depool_stats.sweeps.study import Study, make_study
+
+PathName = str | PathLike[str]
+
+
+class StudySettings(TypedDict, total=False):
+    """The settings of a study file."""
+
+    seeds: int
+    backbones: str | Sequence[PathName]
+    architectures: str | Sequence[str]
+    variants: dict[str, dict[str, Any]]
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    weight_decay: float
+    sizes: dict[str, float]
+    protocol: Literal["crossval", "paper"]
+    splits: PathName
+    metric: str
+    out: PathName
+    workers: int
+    device: Literal["auto", "cpu", "cuda"]
+    precision: Literal["auto", "float32", "bfloat16"]
+    ray_address: str
+    positive: str
+    threshold: float
+    skip_unreadable: bool
+    columns: dict[str, str]
+    sheet: str
+
+
+def sweep(
+    *corpora: PathName | Sequence[PathName],
+    config: PathName | None = None,
+    report: bool = True,
+    **settings: Unpack[StudySettings],
+) -> Results:
+    """Train every missing run of a study, write its folder and report, and return its tables.
+
+    With no corpus, the synthetic demo runs. `settings` override the study file `config`. A run
+    that kept failing has the status `failed` in `.runs`; calling again retries it.
+    """
+    results = run_sweep(_study(corpora, config, settings), with_report=report).results
+    if failed := int((results.runs["status"] == "failed").sum()):
+        tell(f"Runs that failed: {failed}. The column `cause` says why.")
+    return results
+
+
+def extract(
+    *corpora: PathName | Sequence[PathName],
+    config: PathName | None = None,
+    **settings: Unpack[StudySettings],
+) -> Path:
+    """Fill the feature cache, and return its folder."""
+    return run_extraction(_study(corpora, config, settings))
+
+
+def _study(
+    corpora: Sequence[PathName | Sequence[PathName]],
+    config: PathName | None,
+    settings: StudySettings,
+) -> Study:
+    paths = [p for each in corpora for p in (each if isinstance(each, list | tuple) else [each])]
+    return make_study(config, {"corpora": [p for p in paths if p is not None] or None, **settings})

@@ -1,0 +1,66 @@
+"""What a sweep is about to do, and the downloads, disk and memory that it needs."""
+
+from collections.abc import Sequence
+
+from rich.filesize import decimal
+
+from depool_stats.features.cache import Cache
+from depool_stats.results.record import Record
+from depool_stats.sweeps.cells import Cell
+from depool_stats.sweeps.tasks import PROCESS_BYTES, Extraction, Unit
+
+SYNTHETIC = "The data are synthetic: nothing here says anything about real speech or depression."
+
+
+def size(byte_count: float) -> str:
+    return decimal(round(byte_count))
+
+
+def describe_corpora(cells: Sequence[Cell]) -> list[str]:
+    corpora = {cell.corpus.name: cell.corpus for cell in cells}.values()
+    lines = [SYNTHETIC] if any(corpus.synthetic for corpus in corpora) else []
+    for corpus in corpora:
+        speakers, corrected = corpus.speakers, len(corpus.corrections)
+        lines.append(
+            f"Corpus         {corpus.name}: {len(speakers):,} speakers "
+            f"({sum(each.label for each in speakers):,} positive), "
+            f"{sum(each.clips for each in speakers):,} clips"
+            + f"; corrections: {corrected}, shown by `depool-stats check`"
+            * bool(corrected)
+        )
+    return [*lines, f"Backbones      {', '.join(dict.fromkeys(c.backbone.name for c in cells))}"]
+
+
+def describe_grid(record: Record, stored: int, units: Sequence[Unit]) -> list[str]:
+    settings, to_train = record.settings, sum(len(unit.runs()) for unit in units)
+    return [
+        f"Architectures  {', '.join(each.name for each in settings.architectures)}",
+        f"Training       seeds: {settings.seeds}, epochs: {settings.epochs}, protocol: "
+        f"{settings.protocol}, on {settings.device} in {settings.precision}",
+        f"Runs           {len(record.runs()):,} in all: {stored:,} stored, {to_train:,} to train",
+    ]
+
+
+def describe_needs(
+    cells: Sequence[Cell], units: Sequence[Unit], cache: Cache, precision: str
+) -> list[str]:
+    waiting = [(cell, cell.uncached(cache, precision)) for cell in cells]
+    extractions = {
+        cell.names: Extraction(cell.estimated_shelf(precision), "", speakers, "cpu", {})
+        for cell, speakers in waiting
+        if speakers
+    }
+    downloads = [
+        f"{each.checkpoint} ({size(each.download_bytes) if each.download_bytes else 'size unknown'})"
+        for each in dict.fromkeys(cell.backbone for cell, speakers in waiting if speakers)
+        if each.needs_download
+    ]
+    features = sum(task.feature_bytes for task in extractions.values())
+    worker = max((task.memory_bytes for task in [*extractions.values(), *units]), default=0)
+    mapped = max((unit.feature_bytes for unit in units), default=0)
+    return [
+        f"Downloads      {', '.join(downloads) or 'none'}",
+        f"Disk           {size(features)} of new features in {cache.root}",
+        f"Memory         about {size(worker + PROCESS_BYTES)} a worker"
+        + f", and {size(mapped)} of features a machine" * bool(mapped),
+    ]

@@ -1,0 +1,158 @@
+"""A study: what a user asks of a sweep, in a TOML file, as options, or both."""
+
+import tomllib
+from collections.abc import Mapping
+from difflib import get_close_matches
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, ValidationError, field_validator
+
+from depool_stats.corpora.options import CorpusOptions
+from depool_stats.errors import InputError
+from depool_stats.features.checkpoints import KNOWN, LOGMEL
+from depool_stats.models.specification import (
+    LearningRate,
+    Normalisation,
+    Recipe,
+    Settings,
+    Threshold,
+)
+from depool_stats.results.schema import METRICS, PRIMARY_METRIC
+from depool_stats.training.splits import Protocol
+
+MOST_SEEDS = 10_000
+
+
+def _names(given: object) -> object:
+    """A list, or names with commas between them."""
+    parts = str(given).split(",") if isinstance(given, str | PathLike) else given
+    if not isinstance(parts, list | tuple):
+        return given
+    return [str(part).strip() for part in parts if str(part).strip()]
+
+
+def _paths(given: object) -> object:
+    return [given] if isinstance(given, str | PathLike) else given
+
+
+Names = Annotated[list[str], BeforeValidator(_names), Field(min_length=1)]
+
+
+class Variant(Settings):
+    of: str
+    normalisation: Normalisation = "none"
+    learning_rate: LearningRate | None = None
+    threshold: Threshold = "fixed"
+
+
+class Study(Recipe):
+    corpora: Annotated[list[Path], BeforeValidator(_paths)] = []
+    seeds: Annotated[int, Field(gt=0, le=MOST_SEEDS, strict=True)] = 10
+    backbones: Names | None = None
+    architectures: Names | None = None
+    variants: dict[str, Variant] = {}
+    learning_rate: LearningRate = 1e-3
+    protocol: Protocol = "crossval"
+    splits: Path | None = None
+    metric: str = PRIMARY_METRIC
+
+    out: Path | None = None
+    workers: Annotated[int, Field(ge=0, le=100_000, strict=True)] | None = None
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    ray_address: str | None = None
+
+    positive: str | None = None
+    threshold: float | None = None
+    skip_unreadable: bool = False
+    columns: dict[str, str] = {}
+    sheet: str | None = None
+
+    @field_validator("metric")
+    @classmethod
+    def _is_metric(cls, metric: str) -> str:
+        if metric.lower() not in METRICS:
+            raise ValueError(f"it must be one of {', '.join(METRICS)}")
+        return metric.lower()
+
+    @property
+    def corpus_options(self) -> CorpusOptions:
+        return CorpusOptions(
+            positive=self.positive,
+            threshold=self.threshold,
+            skip_unreadable=self.skip_unreadable,
+            columns=self.columns,
+            sheet=self.sheet,
+        )
+
+    @property
+    def folder(self) -> Path:
+        default = Path("depool-sweep" if self.corpora else "depool-demo")
+        return (self.out or default).expanduser()
+
+
+def make_study(config: str | PathLike[str] | None, options: Mapping[str, Any]) -> Study:
+    """Options that are not None override the file."""
+    given = {name: value for name, value in options.items() if value is not None}
+    from_file = _read_file(Path(config)) if config else {}
+    study = _validate(from_file | given, "These settings cannot be used:")
+    if study.workers == 0 and study.ray_address:
+        raise InputError("--workers 0 runs without Ray, so it cannot go with --ray-address.")
+    if study.architectures and "architectures" in given and "variants" not in given:
+        # Narrowing a study file leaves out the variants of what is left out.
+        chosen = {name.rpartition(":")[2] for name in study.architectures}
+        variants = {name: each for name, each in study.variants.items() if name in chosen}
+        variants = variants or {n: v for n, v in study.variants.items() if v.of in chosen}
+        return study.model_copy(update={"variants": variants})
+    return study
+
+
+def _read_file(path: Path) -> dict[str, Any]:
+    try:
+        content = tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"The study file {path} cannot be read: {error.strerror}.") from error
+    except UnicodeError as error:
+        raise InputError(f"The study file {path} is not UTF-8 text. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"The study file {path} is not valid TOML: {error}. Text goes in quotes, and a path "
+            "with backslashes in single ones."
+        ) from error
+    content = {name.lower().replace("-", "_"): value for name, value in content.items()}
+    study = _validate(content, f"The study file {path} cannot be used:")
+
+    def beside(given: str | Path) -> Path:
+        return path.parent / Path(given).expanduser()
+
+    content["corpora"] = [beside(corpus) for corpus in study.corpora]
+    content |= {name: beside(content[name]) for name in ("splits", "out") if name in content}
+    if study.architectures:
+        content["architectures"] = [
+            str(beside(name)) if ":" in name else name for name in study.architectures
+        ]
+    if study.backbones:
+        content["backbones"] = [
+            str(beside(name)) if name not in (*KNOWN, LOGMEL) and beside(name).is_dir() else name
+            for name in study.backbones
+        ]
+    return content
+
+
+def _validate(content: Mapping[str, Any], heading: str) -> Study:
+    try:
+        return Study.model_validate(content)
+    except ValidationError as error:
+        raise InputError.listing(heading, [_explain(each) for each in error.errors()]) from None
+
+
+def _explain(error: Mapping[str, Any]) -> str:
+    where = ".".join(map(str, error["loc"]))
+    if error["type"] == "extra_forbidden":
+        close = get_close_matches(where, Study.model_fields, 1)
+        return f"There is no setting {where!r}." + "".join(f" Did you mean {n}?" for n in close)
+    if error["type"] == "missing":
+        return f"{where} is missing"
+    return f"{where} is {error['input']!r}: {error['msg'].removeprefix('Value error, ')}"
