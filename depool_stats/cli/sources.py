@@ -41,6 +41,9 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
         "--where", action="append", default=[], metavar="NAME=VALUE", help="keep only such rows"
     )
     group.add_argument(
+        "--ignore", action="append", default=[], metavar="NAME", help="leave out this column"
+    )
+    group.add_argument(
         "--wide",
         choices=["architecture", "corpus", "backbone", "seed", "split"],
         metavar="ROLE",
@@ -62,6 +65,7 @@ def load_sources(paths: Sequence[Path | str], namespace: argparse.Namespace) -> 
         higher_is_better=namespace.higher_is_better,
         columns=parse_pairs(namespace.column, "--column"),
         where=parse_pairs(namespace.where, "--where"),
+        ignore=namespace.ignore,
         wide=namespace.wide,
         positive=namespace.positive,
         sheet=namespace.sheet,

@@ -4,6 +4,7 @@ import math
 import os
 import re
 import unicodedata
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
@@ -210,7 +211,7 @@ def write_manifest(corpus: Corpus, path: Path) -> None:
 
     rows = []
     for speaker in corpus.speakers:
-        parts: list[tuple[Path, dict[str, object]]] = [
+        parts: list[tuple[Path, Mapping[str, object]]] = [
             *((s.path, {"start": s.start_seconds, "end": s.end_seconds}) for s in speaker.spans),
             *((ready.path, {"backbone": ready.backbone}) for ready in speaker.ready),
         ]

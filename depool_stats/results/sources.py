@@ -29,6 +29,7 @@ def load_results(
     higher_is_better: bool | None = None,
     columns: Mapping[str, str] | None = None,
     where: Mapping[str, str] | None = None,
+    ignore: Sequence[str] = (),
     wide: str | None = None,
     positive: str | None = None,
     sheet: str | None = None,
@@ -37,11 +38,14 @@ def load_results(
     """Read sweeps' folders, tables of runs and tables of predictions.
 
     `columns` maps a role to its column, to `"a+b"` for two joined, or to `""` for none. `where`
-    keeps the rows with the given values. `wide` is the role that the score columns' names play.
-    `tell` receives a line on how each table was read. With no `metric`, it is balanced accuracy or
-    the only score; where there are several others, the result's `metric` is None.
+    keeps the rows with the given values, and `ignore` leaves columns out. `wide` is the role that
+    the score columns' names play. `tell` receives a line on how each table was read. With no
+    `metric`, it is balanced accuracy or the only score; where there are several others, the
+    result's `metric` is None.
     """
-    options = TableOptions(metric, columns or {}, where or {}, wide, positive, sheet)
+    options = TableOptions(
+        metric, columns or {}, where or {}, _listed(ignore), wide, positive, sheet
+    )
     results, _ = _gather(sources, options, tell)
     if results.metric is None:
         return results
@@ -58,6 +62,7 @@ def read_results(
     metric: str | None = None,
     columns: Mapping[str, str] | None = None,
     where: Mapping[str, str] | None = None,
+    ignore: Sequence[str] = (),
     wide: str | None = None,
     positive: str | None = None,
     sheet: str | None = None,
@@ -67,13 +72,19 @@ def read_results(
     Tables of predictions alone come back shaped like `predictions.csv`, which says more.
     `attrs["notes"]` tells what was changed or left out.
     """
-    options = TableOptions(metric, columns or {}, where or {}, wide, positive, sheet)
+    options = TableOptions(
+        metric, columns or {}, where or {}, _listed(ignore), wide, positive, sheet
+    )
     results, only_predictions = _gather(sources, options, None)
     table = results.predictions if only_predictions else results.runs
     assert table is not None
     table = table.copy()
     table.attrs["notes"] = results.notes
     return table
+
+
+def _listed(names: Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
 
 
 def _gather(
@@ -108,7 +119,7 @@ def _gather(
             raise InputError(f"{path} is given twice, which would duplicate its runs.")
         else:
             table = read_table(path, known=vocabulary.KNOWN, sheet=options.sheet)
-            sheets.append(Sheet(str(path), table))
+            sheets.append(Sheet(str(path), table, f"{path.stem} {table.attrs.pop('title', '')}"))
             paths.append(path.resolve())
     for sheet, file_name in zip(sheets, _file_names(paths), strict=True):
         if len(sheets) > 1 or FILE in options.columns.values():
@@ -118,8 +129,14 @@ def _gather(
         if tell:
             found = "; ".join(f"{role} from {origin}" for role, origin in sheet.roles.items())
             tell(f"{sheet.source}: {found}.")
-    if parts and not sheets and (options.columns or options.where or options.wide):
-        raise InputError("--column, --where and --wide are for tables. Name the sweep's runs.csv.")
+    if (
+        parts
+        and not sheets
+        and (options.columns or options.where or options.ignore or options.wide)
+    ):
+        raise InputError(
+            "--column, --where, --ignore and --wide are for tables. Name the runs.csv."
+        )
     only_predictions = not parts and all("speaker" in sheet.roles for sheet in sheets)
     if not parts:
         return assemble(sheets, options), only_predictions
@@ -150,5 +167,5 @@ def _file_names(paths: list[Path | None]) -> list[str | None]:
         lambda path: f"{path.parent.name}/{path.name}",
     ):
         if len(set(map(name, files))) == len(files):
-            return [path and name(path) for path in paths]
-    return [path and f"{path.stem} {number}" for number, path in enumerate(paths, 1)]
+            return [name(path) if path else None for path in paths]
+    return [f"{path.stem} {number}" if path else None for number, path in enumerate(paths, 1)]

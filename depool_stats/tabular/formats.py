@@ -8,6 +8,7 @@ import zipfile
 from collections import Counter
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -101,6 +102,7 @@ def read_delimited(path: Path) -> pd.DataFrame:
             "Look for a quotation mark that is never closed, or a separator inside a cell."
         ) from error
     grid.index += 1
+    grid.attrs["widths"] = [len(row) for row in samples[delimiter]]
     return grid.fillna("")
 
 
@@ -132,15 +134,26 @@ def read_sheets(path: Path) -> dict[str, pd.DataFrame]:
         with CalamineWorkbook.from_path(path) as workbook:
             for about in workbook.sheets_metadata:
                 if about.visible == SheetVisibleEnum.Visible:
-                    sheet = workbook.get_sheet_by_name(about.name)
+                    merges = path.suffix.lower() != ".ods"
+                    sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=merges)
                     _refuse_large_grid(sheet.total_height, sheet.total_width, path)
                     rows = sheet.to_python(skip_empty_area=False)
+                    _fill_down(rows, sheet.merged_cell_ranges if merges else [])
                     grids[about.name] = as_text(pd.DataFrame(rows, dtype=object))
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
             f"{path} cannot be opened as a workbook ({error}). Save it again, with no password."
         ) from error
     return grids
+
+
+def _fill_down(
+    rows: list[list[Any]], merged: list[tuple[tuple[int, int], tuple[int, int]]]
+) -> None:
+    """A cell merged over several rows belongs to each of them."""
+    for (top, left), (bottom, _) in merged:
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
@@ -163,7 +176,7 @@ def frame_as_text(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def read_records(path: Path) -> pd.DataFrame:
-    """JSON Lines, or a JSON list of objects. Nested keys are joined with dots."""
+    """JSON Lines, or a table in plain JSON. Nested keys are joined with dots."""
     text = read_text(path)
     refuse_beyond(MAX_ROWS, text.count("\n"), "lines", path)
     decoder, space = json.JSONDecoder(parse_float=str, parse_int=str), re.compile(r"[\s,]*|$")
@@ -175,6 +188,8 @@ def read_records(path: Path) -> pd.DataFrame:
             records.extend(value if isinstance(value, list) else [value])
     except (json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON Lines: {error}.") from error
+    if len(records) == 1 and isinstance(records[0], dict):
+        records = _rows_of(records[0])
     keys: set[str] = set()
     for number, record in enumerate(records, 1):
         if not isinstance(record, dict):
@@ -182,3 +197,20 @@ def read_records(path: Path) -> pd.DataFrame:
         keys.update(record)
     _refuse_large_grid(len(records), len(keys), path)
     return as_text(pd.json_normalize(records))
+
+
+def _rows_of(whole: dict[str, Any]) -> list[object]:
+    """One object may be the whole table: by column, or in pandas' `split` or `table` form."""
+    if isinstance(data := whole.get("data"), list):
+        if isinstance(names := whole.get("columns"), list) and all(
+            isinstance(r, list) for r in data
+        ):
+            return [dict(zip(map(str, names), row, strict=False)) for row in data]
+        return data
+    if whole and all(isinstance(column, list | dict) for column in whole.values()):
+        rows: dict[object, dict[str, object]] = {}
+        for name, column in whole.items():
+            for label, cell in column.items() if isinstance(column, dict) else enumerate(column):
+                rows.setdefault(label, {"": label})[name] = cell
+        return list(rows.values())
+    return [whole]

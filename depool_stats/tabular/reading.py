@@ -9,10 +9,10 @@ import pandas as pd
 from depool_stats.errors import InputError
 from depool_stats.tabular import formats
 from depool_stats.tabular.columns import fold, quoted
+from depool_stats.tabular.headers import PADDING, under_header
 from depool_stats.tabular.writing import restore
 
 UNNAMED = "unnamed column "
-_PADDING = " \t\r\n\xa0\u2009\u202f\u3000\u200b\ufeff"
 
 
 def read_table(
@@ -22,7 +22,7 @@ def read_table(
 
     Every cell is text, so `007` and `NA` stay as they are; an empty cell is `""`. The index holds
     the row numbers that a spreadsheet shows. `known` are folded column names, which help to find
-    the header and the sheet. `columns.find_column` and `numbers.to_numbers` take it from here.
+    the header and the sheet. `attrs["title"]` is the text above the header.
     """
     path = Path(path)
     suffix = path.suffix.lower()
@@ -40,21 +40,27 @@ def read_table(
         elif suffix in formats.WORKBOOK_SUFFIXES:
             table = _choose_sheet(formats.read_sheets(path), known, sheet, path)
         else:
-            table = _under_header(formats.read_delimited(path), known)
+            table = under_header(formats.read_delimited(path), known, path)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror or error}.") from error
-    return tidy(table, str(path))
+    title, table.attrs = table.attrs.get("title", ""), {}
+    table = tidy(table, str(path))
+    table.attrs["title"] = title
+    return table
 
 
 def tidy(table: pd.DataFrame, source: str) -> pd.DataFrame:
     """Trim a table of text, and drop what holds no data."""
     columns: dict[str, pd.Series] = {}
     for position, written in enumerate(table.columns):
-        name, cells = restore(written.strip(_PADDING)), table.iloc[:, position].str.strip(_PADDING)
+        name, cells = restore(written.strip(PADDING)), table.iloc[:, position].str.strip(PADDING)
         if (defused := cells.str.startswith("'")).any():
             cells = cells.mask(defused, cells[defused].map(restore))
         if name in columns and not cells.equals(columns[name]):
-            raise InputError(f"{source} has two different columns named {name!r}. Rename one.")
+            raise InputError(
+                f"{source} has two different columns named {name!r}. Rename one; if the header has "
+                "two rows, save the table with one row for each run."
+            )
         if name or (cells != "").any():
             columns[name or f"{UNNAMED}{position + 1}"] = cells
     table = pd.DataFrame(columns)
@@ -81,41 +87,16 @@ def _holds_no_data(table: pd.DataFrame) -> np.ndarray:
     return blank | header | (first.str.startswith("#").to_numpy() & rest_blank)
 
 
-def _under_header(grid: pd.DataFrame, known: Collection[str]) -> pd.DataFrame:
-    """Titles are the rows at the top that fill fewer cells than the rows below them do."""
-    top = grid.head(formats.SAMPLE_ROWS)
-    cells = np.char.strip(top.to_numpy().astype("U80"), _PADDING)
-    filled = cells != ""
-    rows = [row for row in np.flatnonzero(filled.any(axis=1)) if not _is_comment(cells[row])]
-    if not rows:
-        return pd.DataFrame()
-    counts, corner = filled.sum(axis=1), filled[rows].any(axis=0).argmax()
-    usual = np.median(counts[rows][len(rows) // 2 :])
-    # An index column has no name, so a header may start with an empty cell.
-    header = next(
-        row for row in rows if counts[row] + (counts[row] > 1 and not filled[row, corner]) >= usual
-    )
-    hits = {row: sum(fold(cell) in known for cell in cells[row]) for row in rows if row <= header}
-    best = max(hits, key=lambda row: (hits[row], row))
-    if hits[best] >= 2:
-        header = best
-    return grid.iloc[header + 1 :].set_axis(list(grid.iloc[header]), axis=1)
-
-
-def _is_comment(cells: np.ndarray) -> bool:
-    return bool(cells[0].startswith("# "))
-
-
 def _choose_sheet(
     grids: dict[str, pd.DataFrame], known: Collection[str], sheet: str | int | None, path: Path
 ) -> pd.DataFrame:
     if isinstance(sheet, int):
-        return _under_header(list(grids.values())[sheet], known)
+        return under_header(list(grids.values())[sheet], known, path)
     if sheet is not None:
         if sheet not in grids:
             raise InputError(f"{path} has no sheet {sheet!r}. Its sheets are {quoted(grids)}.")
-        return _under_header(grids[sheet], known)
-    tables = {name: _under_header(grid, known) for name, grid in grids.items()}
+        return under_header(grids[sheet], known, path)
+    tables = {name: under_header(grid, known, path) for name, grid in grids.items()}
     tables = {name: table for name, table in tables.items() if len(table) and table.shape[1] > 1}
     familiar = {
         name: table

@@ -26,6 +26,14 @@ def require_keys(sheet: Sheet) -> None:
                 "all. Fill it in on every row, also under merged cells, or delete such rows.",
                 sheet.cells.index[blank][0],
             )
+    for role in (role for role in ("seed", "split") if role in sheet.roles):
+        numbered = sheet.cells[role].str.fullmatch(r"-?\d+([.,]0+|(\.\d+)?[eE]\+?\d+)?")
+        if 0.5 < numbered.mean() < 1:
+            raise sheet.error(
+                f"{sheet.cells[role][~numbered].iloc[0]!r} is no {role}: the others are whole "
+                "numbers. If the row sums up others, delete it; otherwise give it a number.",
+                sheet.cells.index[~numbered][0],
+            )
 
 
 def unify_spellings(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
@@ -70,11 +78,10 @@ def one_row_a_run(
         return runs
     runs = _drop_copies(runs, notes)
     finished = (runs["status"] != "failed").groupby([runs[key] for key in keys]).transform("sum")
-    # Only an attempt that differs in nothing but its bookkeeping was tried again.
     if (retried := (runs["status"] == "failed") & runs.duplicated(keys, keep=False)).any():
         retried &= (finished > 0) | runs.duplicated(keys)
         runs = runs[~retried]
-        notes.append(f"Left out: {counted(retried.sum(), 'failed attempt')} that was made again.")
+        notes.append(f"Left out, since tried again: {counted(retried.sum(), 'failed run')}.")
     if not (anonymous and "seed" not in runs):
         refuse_duplicates(runs, keys, scores)
     return _drop_unshared_seed(runs, notes)
@@ -148,6 +155,31 @@ def _refuse_hidden_factor(runs: pd.DataFrame, keys: list[str], scores: list[str]
         raise InputError(
             f"The second half of the rows duplicates the first. Delete it. {otherwise}"
         )
+    if scores and len(twins := _unlikely_twins(rows, keys, scores[0])):
+        example = ", ".join(f"{name} {twins[name].iloc[0]}" for name in (*keys, scores[0]))
+        raise InputError(
+            f"{len(twins):,} rows duplicate others more exactly than chance would, such as "
+            f"{example}. Delete the copies, or add a column of seeds. {otherwise}"
+        )
+
+
+def _unlikely_twins(rows: pd.DataFrame, keys: list[str], score: str) -> pd.DataFrame:
+    """Small test sets tie often, so twins count as copies only far beyond what ties explain."""
+    rows = rows[np.isfinite(rows[score])]
+    occurrences = rows.groupby(score)[score].transform("size")
+    twins = rows[rows.duplicated() & (occurrences == 2) & ~rows[score].isin([0, 0.5, 1])]
+    cells = rows.groupby(keys)[score]
+    corpus = rows["corpus"] if "corpus" in rows else np.zeros(len(rows))
+    gaps = (
+        rows[score]
+        .groupby(corpus)
+        .transform(lambda each: np.diff(np.unique(each)).min(initial=np.inf))
+    )
+    others = cells.transform("size") - 1
+    chance = (gaps / cells.transform("std")).clip(upper=1).fillna(1)
+    between_cells = rows.drop_duplicates([*keys, score]).duplicated(score).sum()
+    expected = (others * chance).sum() / 2 + between_cells
+    return twins if len(twins) > 2 + 3 * expected else twins[:0]
 
 
 def _drop_unshared_seed(runs: pd.DataFrame, notes: list[str]) -> pd.DataFrame:

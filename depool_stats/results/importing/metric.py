@@ -29,16 +29,12 @@ def score_columns(runs: pd.DataFrame, aliases: Mapping[str, str]) -> list[str]:
 def choose_metric(runs: pd.DataFrame, asked: str | None, aliases: Mapping[str, str]) -> str | None:
     choices = score_columns(runs, aliases)
     if asked is None:
-        return (
-            PRIMARY_METRIC
-            if PRIMARY_METRIC in choices
-            else choices[0]
-            if len(choices) == 1
-            else None
-        )
+        if PRIMARY_METRIC in choices:
+            return PRIMARY_METRIC
+        return choices[0] if len(choices) == 1 else None
     numeric = [name for name in runs.select_dtypes("number") if name not in vocabulary.ROLES]
     found = column_meant(numeric, asked) or vocabulary.canonical_metric(asked)
-    if found not in numeric:
+    if found is None or found not in numeric:
         raise InputError(f"There is no metric {asked!r}. {ask_for_metric(choices)}")
     return aliases.get(found, found)
 
@@ -49,7 +45,7 @@ def ask_for_metric(choices: list[str]) -> str:
     wide = (
         ""
         if any(map(is_metric, choices))
-        else " If each is a corpus (or a backbone, seed or split), add --wide corpus (or that role)."
+        else " If each is a corpus, add --wide corpus (or backbone, seed or split)."
     )
     return f"Choose one with --metric NAME: {quoted(choices, 40)}.{wide}"
 
@@ -79,6 +75,6 @@ def direction(runs: pd.DataFrame, metric: str, stated: bool | None, notes: list[
     if stated is None and (sounds_like_loss(metric) or False in sources.values()):
         raise InputError(
             f"{metric!r} looks like a loss or an error. Add --lower-is-better, or "
-            "--higher-is-better if higher really is better (in Python, higher_is_better=False or True)."
+            "--higher-is-better if it is not (in Python, higher_is_better=False or True)."
         )
     return stated is None or stated

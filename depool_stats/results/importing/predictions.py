@@ -22,9 +22,10 @@ def read_predictions(sheet: Sheet, positive: str | None) -> None:
     numbers = {"label": _classes(sheet, "label", positive)}
     if (unlabelled := numbers["label"].isna()).any():
         raise sheet.error("a prediction has no label.", cells.index[unlabelled][0])
-    if "prediction" in cells and "probability" not in cells:
-        if (parse_numbers(cells["prediction"])[0].dropna() % 1 != 0).any():
-            cells = cells.rename(columns={"prediction": "probability"})
+    if "probability" not in cells and (parse_numbers(cells["prediction"])[0].dropna() % 1).any():
+        cells = cells.rename(columns={"prediction": "probability"})
+    if "threshold" not in cells and "logit" in sheet.roles.get("probability", "").lower():
+        cells = cells.assign(threshold="0")
     for role in ("probability", "threshold"):
         if role in cells:
             numbers[role] = to_numbers(cells[role], sheet.source)

@@ -1,5 +1,6 @@
 """Which column is the architecture, the corpus, the seed; and which rows are meant."""
 
+import re
 from collections.abc import Collection
 
 import pandas as pd
@@ -11,6 +12,10 @@ from depool_stats.tabular.columns import fold, named_column, quoted
 from depool_stats.tabular.numbers import parse_numbers
 
 _FOLD = r"(?i)(?:cv|k)?[ _-]?(?:fold|split)[ _-]?\d+"
+_NESTED = {
+    "seed": re.compile(r"(?i)(?<!data)(?<!split)[./]seed$"),
+    "split": re.compile(r"(?i)(?<!per)[._/ -]fold$"),
+}
 
 
 def column_meant(columns: Collection[str], name: str) -> str | None:
@@ -31,6 +36,11 @@ def keep_rows(sheet: Sheet, options: TableOptions) -> None:
             raise sheet.error(f"no row has {column} = {value!r}, only {quoted(cells.unique())}.")
         sheet.cells = sheet.cells[keep]
         sheet.notes.append(f"Only the {counted(keep.sum(), 'row')} chosen by {column!r} are used.")
+    for name in options.ignore:
+        if (column := column_meant(sheet.cells.columns, name)) is not None:
+            sheet.cells = sheet.cells.drop(columns=column)
+        elif FILE not in sheet.cells:  # otherwise it may be meant for another of the files
+            raise sheet.error(f"--ignore names no column: {name!r}. {_choices(sheet)}")
     _keep_test_rows(sheet, options)
 
 
@@ -67,13 +77,20 @@ def find_roles(sheet: Sheet, options: TableOptions) -> None:
     for role in (*vocabulary.KEY_ALIASES, *vocabulary.RUN_ALIASES):
         if role in open_roles:
             _recognise(sheet, role, vocabulary.ROLES[role])
-    if all(_offers(sheet, role) for role in ("speaker", "label")):
+    _recognise_nested(sheet, open_roles)
+    offered = {role for role in vocabulary.PREDICTION_ALIASES if _offers(sheet, role, options)}
+    if {"speaker", "label"} <= offered:
         for role in vocabulary.PREDICTION_ALIASES:
             if role in open_roles:
                 _recognise(sheet, role, vocabulary.ROLES[role])
-    elif _offers(sheet, "label") and any(_offers(sheet, r) for r in ("probability", "prediction")):
+    elif "label" in offered and offered & {"probability", "prediction"}:
         raise sheet.error(
-            f"predictions need to say whose they are. Add --column speaker=NAME. {_choices(sheet)}"
+            "predictions need to say whose they are. Add --column speaker=NAME, or --column label= "
+            f"with no name if these are scores of runs. {_choices(sheet)}"
+        )
+    elif "speaker" in sheet.roles or (offered >= {"speaker"} and offered & {"prediction"}):
+        raise sheet.error(
+            f"predictions need the true labels. Add --column label=NAME. {_choices(sheet)}"
         )
     if "seed" in open_roles:
         _recognise_replicates(sheet)
@@ -88,7 +105,8 @@ def _choices(sheet: Sheet) -> str:
 
 
 def _apply_overrides(sheet: Sheet, options: TableOptions) -> None:
-    chosen, used = {}, set()
+    chosen = {}
+    used: set[str | None] = set()
     for role, name in options.columns.items():
         if not name:
             continue
@@ -119,8 +137,18 @@ def _matches(sheet: Sheet, names: Collection[str]) -> list[str]:
     return [column for column in found if (sheet.cells[column] != "").any()]
 
 
-def _offers(sheet: Sheet, role: str) -> bool:
-    return role in sheet.roles or bool(_matches(sheet, [role, *vocabulary.ROLES[role]]))
+def _offers(sheet: Sheet, role: str, options: TableOptions) -> bool:
+    if role in sheet.roles or role in options.columns:
+        return role in sheet.roles
+    return bool(_matches(sheet, [role, *vocabulary.ROLES[role]]))
+
+
+def _recognise_nested(sheet: Sheet, open_roles: list[str]) -> None:
+    """Such as `trainer.seed` from a nested configuration, or `val_fold`."""
+    for role, pattern in _NESTED.items():
+        found = [c for c in sheet.free if pattern.search(c) and sheet.cells[c].nunique() > 1]
+        if role in open_roles and role not in sheet.roles and len(found) == 1:
+            sheet.assign(role, found[0])
 
 
 def _recognise(sheet: Sheet, role: str, aliases: Collection[str]) -> None:

@@ -6,6 +6,7 @@ import pandas as pd
 from depool_stats.results.importing import vocabulary
 from depool_stats.results.importing.sheet import FILE, Sheet
 from depool_stats.results.importing.vocabulary import STATUSES, bare, canonical_metric, is_metric
+from depool_stats.results.schema import PRIMARY_METRIC
 from depool_stats.tabular.columns import fold, quoted
 from depool_stats.tabular.labels import FALSE, TRUE
 from depool_stats.tabular.numbers import describe_bad, is_missing, parse_numbers
@@ -42,6 +43,9 @@ def read_scores(sheet: Sheet, asked: str | None) -> None:
         columns[name] = _on_one_scale(sheet, name, values) if wanted or is_metric(name) else values
     sheet.cells = pd.DataFrame(columns)
     _name_metrics(sheet)
+    halves = sheet.cells.filter(["sensitivity", "specificity"]).select_dtypes("float")
+    if len(set(halves) - set(sheet.faults)) == 2 and PRIMARY_METRIC not in sheet.cells:
+        sheet.cells[PRIMARY_METRIC] = halves.mean(axis=1, skipna=False)
     if "status" in sheet.roles:
         sheet.cells["status"] = _translate(sheet, "status", _STATUS_OF)
     if "selection" in sheet.roles:

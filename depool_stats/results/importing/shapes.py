@@ -6,10 +6,15 @@ import numpy as np
 import pandas as pd
 
 from depool_stats.results.importing import vocabulary
+from depool_stats.results.importing.names import (
+    RUN_NAMES,
+    names_replicates,
+    systems_and_metrics,
+    take_replicates_from_names,
+)
 from depool_stats.results.importing.roles import column_meant
 from depool_stats.results.importing.scores import parse_scores
 from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions
-from depool_stats.results.importing.summaries import is_summary_column
 from depool_stats.results.importing.vocabulary import bare, is_metric
 from depool_stats.tabular.columns import fold, quoted
 from depool_stats.tabular.reading import UNNAMED
@@ -30,9 +35,16 @@ def reshape(sheet: Sheet, options: TableOptions) -> None:
             _lengthen(sheet, options, "probability")
             sheet.roles["probability"] = "the cells under them"
     elif not _spread_metrics(sheet, options):
-        _lengthen(sheet, options, options.metric or DEFAULT_METRIC)
+        _lengthen(sheet, options, options.metric or _implied_metric(sheet))
     if "architecture" not in sheet.roles:
         _find_architecture(sheet)
+    take_replicates_from_names(sheet, options)
+
+
+def _implied_metric(sheet: Sheet) -> str:
+    """A wide table does not name its metric, but its title or its file may call it a loss."""
+    losses = [word for word in vocabulary.words(sheet.title) if vocabulary.sounds_like_loss(word)]
+    return next((word for word in losses if is_metric(word)), DEFAULT_METRIC)
 
 
 def _drop_row_numbers(sheet: Sheet) -> None:
@@ -58,6 +70,9 @@ def _spread_metrics(sheet: Sheet, options: TableOptions) -> bool:
     """A `metric` column names what the `value` column holds."""
     by_name = {fold(column): column for column in sheet.free}
     names = by_name.get("metric") or by_name.get("metricname") or by_name.get("measure")
+    if names is None and "variable" in by_name:  # as pandas.melt leaves it
+        variables = sheet.cells[by_name["variable"]].unique()
+        names = by_name["variable"] if all(map(is_metric, variables)) else None
     if names is None or names in _numeric(sheet):
         return False
     value = next(
@@ -65,6 +80,8 @@ def _spread_metrics(sheet: Sheet, options: TableOptions) -> bool:
     )
     named, asked = sheet.cells[names], options.metric or ""
     kinds = [kind for kind in named.unique() if kind]
+    if not kinds:
+        return False
     if value is None:  # a wide table
         if len(kinds) > 1:
             raise sheet.error(f"{names!r} holds {quoted(kinds)}. Add --where {names}=VALUE.")
@@ -116,29 +133,55 @@ def _lengthen(sheet: Sheet, options: TableOptions, metric: str) -> None:
     if len(replicates) > 1 and (len(stems) == 1 or all(map(is_metric, replicates))):
         _lengthen_replicates(sheet, options, metric, replicates)
         return
-    role = options.wide
-    if role is None:
-        if "architecture" in sheet.roles or len(numeric) < 2 or any(map(is_metric, numeric)):
+    role = options.wide or "architecture"
+    if role in sheet.roles:
+        if options.wide:
+            raise sheet.error(f"the {role} cannot come from both --wide and --column. Keep one.")
+        return
+    labels = [c for c in sheet.free if c not in numeric and _labels_rows(sheet, c)]
+    plain = [column for column in numeric if not vocabulary.is_summary(column)]
+    groups = {} if "speaker" in sheet.roles else systems_and_metrics(plain)
+    if options.wide is None:
+        if len(numeric) < 2 or (any(map(is_metric, plain)) and (labels or not groups)):
             return
-        role = "architecture"
-    elif role in sheet.roles:
-        raise sheet.error(f"the {role} cannot come from both --wide and --column. Keep one.")
-    _refuse_history(sheet)
-    if summaries := [column for column in numeric if is_summary_column(sheet, column, numeric)]:
-        sheet.notes.append(f"Left out as summaries: the columns {quoted(summaries)}.")
-    levels = {column: column for column in numeric if column not in summaries}
-    if unexplained := [c for c in sheet.free if c not in numeric and _labels_rows(sheet, c)]:
-        if role == "architecture" and not sheet.keys and "speaker" not in sheet.roles:
-            name = unexplained[0]
-            raise sheet.error(
-                f"what are the rows under {name!r} ({quoted(sheet.cells[name].unique(), 3)})? "
-                f'If each score column is a system, add --column "corpus={name}" (or seed, split, '
-                f'backbone). If each row is one, add --column "architecture={name}", with '
-                "--metric NAME or --wide corpus (or seed, split, backbone)."
-            )
-    if not levels:
+        _refuse_descriptions(sheet, plain)
+    elif not numeric:
         raise sheet.error("--wide needs columns of scores, and there are none.")
-    _melt(sheet, role, {metric: levels}, numeric)
+    _refuse_history(sheet)
+    if labels and role == "architecture" and not sheet.keys and "speaker" not in sheet.roles:
+        name = labels[0]
+        raise sheet.error(
+            f"what are the rows under {name!r} ({quoted(sheet.cells[name].unique(), 3)})? "
+            f'If each score column is a system, add --column "corpus={name}" (or seed, split, '
+            f'backbone). If each row is one, add --column "architecture={name}", with '
+            "--metric NAME or --wide corpus (or seed, split, backbone)."
+        )
+    if not groups or (len(groups) == 1 and options.metric):
+        groups = {metric: next(iter(groups.values()), {column: column for column in numeric})}
+    _melt(sheet, role, groups, numeric)
+    if sheet.keys == [role] and metric in sheet.cells and "speaker" not in sheet.roles:
+        # Columns side by side with no row labels are lists of runs, which may differ in length.
+        filled = (sheet.cells[metric] != "")[::-1]
+        sheet.cells = sheet.cells[
+            filled.groupby(sheet.cells[role].array[::-1]).cummax().array[::-1]
+        ]
+
+
+def _refuse_descriptions(sheet: Sheet, numeric: list[str]) -> None:
+    """A column of counts, such as each corpus's size, must not be ranked as a system."""
+    values = {column: parse_scores(sheet.cells[column])[0].dropna() for column in numeric}
+    whole = [column for column, each in values.items() if (each % 1 == 0).all()]
+    # A system that always scores nothing, or everything, has whole scores too.
+    counts = [
+        column
+        for column in whole
+        if values[column].max() > 1 or ("speaker" in sheet.roles and values[column].nunique() > 1)
+    ]
+    if counts and len(whole) < len(numeric):
+        raise sheet.error(
+            f"only whole numbers stand under {quoted(counts)}. If that describes the rows, add "
+            f'--ignore "{counts[0]}". If each column is a system, add --wide architecture.'
+        )
 
 
 def _labels_rows(sheet: Sheet, column: str) -> bool:
@@ -198,8 +241,9 @@ def _find_architecture(sheet: Sheet) -> None:
     numeric = _numeric(sheet)
     texts = [c for c in sheet.free if c not in numeric and _labels_rows(sheet, c)]
     wide_by_replicate = any("names of the columns" in origin for origin in sheet.roles.values())
-    if len(texts) == 1 and _UNNAMED.fullmatch(texts[0]) and wide_by_replicate:
-        sheet.assign("architecture", texts[0])
+    runs = [c for c in texts if fold(c) in RUN_NAMES and names_replicates(sheet, c)]
+    if runs or (len(texts) == 1 and _UNNAMED.fullmatch(texts[0]) and wide_by_replicate):
+        sheet.assign("architecture", (runs or texts)[0])
     elif FILE in sheet.cells and not texts:
         sheet.assign("architecture", FILE)
         sheet.roles["architecture"] = "the file's name"

@@ -1,6 +1,6 @@
 """One table on its way in, and what a user may have to say about it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -16,6 +16,7 @@ class TableOptions:
     metric: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)  # role: column, A+B, or "" for none
     where: Mapping[str, str] = field(default_factory=dict)  # column: the value of the rows to keep
+    ignore: Sequence[str] = ()  # columns to leave out
     wide: str | None = None  # the role that the names of the score columns play
     positive: str | None = None  # which label of a table of predictions is positive
     sheet: str | None = None
@@ -30,6 +31,7 @@ class Sheet:
 
     source: str
     cells: pd.DataFrame
+    title: str = ""  # the file's name and the text above the header
     roles: dict[str, str] = field(default_factory=dict)  # role: where it came from, in words
     notes: list[str] = field(default_factory=list)
     faults: dict[str, str] = field(default_factory=dict)  # column: why it cannot be ranked

@@ -1,6 +1,7 @@
 """Averages and notes that people put under or beside their data.
 
-`mean` and `max` are also ways of pooling, so a name alone never condemns an architecture.
+`mean` and `max` are also ways of pooling, so such a name alone never condemns a system. A wide
+table's summary columns are judged here too, once they have become rows.
 """
 
 import numpy as np
@@ -8,120 +9,178 @@ import pandas as pd
 
 from depool_stats.results.importing.scores import parse_scores
 from depool_stats.results.importing.sheet import FILE, Sheet, counted
-from depool_stats.results.importing.vocabulary import SUMMARIES, is_metric, words
-from depool_stats.tabular.columns import fold
+from depool_stats.results.importing.vocabulary import is_metric, is_summary, words
+from depool_stats.tabular.columns import fold, quoted
 
 _STATISTICS = {
-    **dict.fromkeys(["mean", "average", "avg"], "mean"),
+    **dict.fromkeys(["mean", "average", "avg", "all"], "mean"),
     **dict.fromkeys(["std", "stdev", "stddev", "sd"], "std"),
+    **dict.fromkeys(["se", "sem"], "sem"),
     **{name: name for name in ("median", "min", "max", "sum")},
+    "variance": "var",
 }
-_POOLINGS = {"mean", "average", "avg", "median", "std", "min", "max", "sum", "all", "se", "rank"}
+_SPREADS = {"std", "sem", "var"}
+_ABBREVIATIONS = {"se", "sd", "sem"}  # also countries and languages
 _BENCHMARK = {"stats", "attention", "transformer", "bigru", "netvlad"}
-
-
-def _is_summary_word(text: str) -> bool:
-    parts = set(words(text)) - {"of", "over", "across", "seeds", "folds", "runs", "datasets"}
-    return fold(text) in SUMMARIES or (bool(parts) and parts <= SUMMARIES)
-
-
-def _agree(cells: pd.Series, expected: np.ndarray) -> bool:
-    """Equal, to the digits that were written."""
-    values = parse_scores(cells)[0].to_numpy()
-    digits = cells.str.extract(r"[.,](\d+)", expand=False).str.len().max()
-    shift = 2 * cells.str.endswith("%").any()
-    step = 10.0 ** -(shift + (0 if pd.isna(digits) else min(digits, 6)))
-    return bool(np.all(np.abs(values - expected) <= 0.75 * step))
-
-
-def is_summary_column(sheet: Sheet, column: str, numeric: list[str]) -> bool:
-    if not _is_summary_word(column):
-        return False
-    if fold(column) not in _POOLINGS or "architecture" in sheet.roles:
-        return True
-    plain = [name for name in numeric if not _is_summary_word(name)]
-    earlier = [name for name in numeric[: numeric.index(column)] if fold(name) in _POOLINGS]
-    rows = sheet.cells[(sheet.cells[[column, *plain]] != "").all(axis=1)]
-    if fold(column) not in _STATISTICS or len(plain) < 2 or rows.empty:
-        return False
-    for systems in (plain, [*plain, *earlier[:1]]):
-        scores = pd.DataFrame({name: parse_scores(rows[name])[0] for name in systems})
-        expected = [scores.agg(_STATISTICS[fold(column)], axis=1)]
-        if _STATISTICS[fold(column)] == "std":
-            expected.append(scores.std(axis=1, ddof=0))
-        # A system that wins every row equals the maximum, but not that of the others alone.
-        if any(_agree(rows[column], values.to_numpy()) for values in expected):
-            return True
-    return False
+_SYSTEMS = ("architecture", "backbone")
 
 
 def drop_summary_rows(sheet: Sheet) -> None:
     cells = sheet.cells
-    names = [role for role in (*sheet.keys, "speaker") if role in sheet.roles]
-    if not names:
-        return
-    blank = (cells[names] == "").to_numpy()
-    summary = np.zeros(len(cells), bool)
-    for role in names:
-        levels = [level for level in cells[role].unique() if level]
-        marked = [level for level in levels if _is_summary_word(level)]
-        if role == "architecture":
-            lacks_key = blank.any(axis=1)
-            summary |= cells[role].isin(marked).to_numpy() & lacks_key
-            summary |= (
-                cells[role].isin([m for m in marked if _sums_up(sheet, m, marked)]).to_numpy()
-            )
-        elif len(marked) < len(levels):
-            summary |= cells[role].isin(marked).to_numpy()
-    # The name of a summary may also stand in a column that plays no role.
-    for row in np.flatnonzero(blank.any(axis=1) & ~summary)[-1000:]:
-        summary[row] = _is_summary_word(cells.iat[row, 0]) or (
-            blank[row].all() and _is_tail(summary, blank, row)
-        )
-    written = cells.drop(columns=FILE, errors="ignore")
-    for row in range(len(cells) - 1, max(len(cells) - 50, 0), -1):
-        filled = written.columns[(written.iloc[row] != "").to_numpy()]
-        is_footnote = (
-            list(filled) == [written.columns[0]]
-            and (written.iloc[:, 0] == written.iat[row, 0]).sum() == 1
-            and (blank[row].any() or len(words(written.iat[row, 0])) > 2)
-        )
-        if not summary[row] and not is_footnote:
-            break
-        summary[row] = True
+    roles = [role for role in (*sheet.keys, "speaker") if role in sheet.roles]
+    blank = (cells[roles] == "").to_numpy(bool)
+    summary, names = np.zeros(len(cells), bool), []
+    for column in dict.fromkeys([*roles, cells.columns[0]]):
+        levels = [level for level in cells[column].unique() if level]
+        marked = [level for level in levels if is_summary(level)]
+        if marked and (incomplete := blank.any(axis=1)).any():
+            named = cells[column].isin(marked).to_numpy()
+            summary |= named & incomplete
+            marked = list(cells[column][named & ~incomplete].unique())
+        if found := _summary_levels(sheet, column, levels, marked):
+            summary |= cells[column].isin(found).to_numpy()
+            names += found * (column != "speaker")
+    summary |= _unlabelled_means(sheet) | _foot(sheet, summary, blank)
     if summary.all():
         raise sheet.error("every row is a summary. Give the runs that it sums up.")
     if summary.any():
         sheet.cells = cells[~summary]
-        sheet.notes.append(f"Left out as summaries or notes: {counted(summary.sum(), 'row')}.")
+        what = quoted(names) if names else counted(cells.index[summary].nunique(), "row")
+        sheet.notes.append(f"Left out as summaries or notes: {what}.")
 
 
-def _is_tail(summary: np.ndarray, blank: np.ndarray, row: int) -> bool:
-    return bool((summary[row:] | blank[row:].any(axis=1)).all())
+def _summary_levels(sheet: Sheet, column: str, levels: list[str], marked: list[str]) -> list[str]:
+    if column in _SYSTEMS:
+        found = [name for name in marked if _sums_up(sheet, column, name, levels, marked)]
+        return found + _of_one_system(sheet, column, levels)
+    if len(marked) in (0, len(levels)):
+        return []
+    if column == "speaker":  # Max and SD are people, if they have a label as others do
+        named = sheet.cells["speaker"].isin(marked)
+        usual = sheet.cells["label"].isin(sheet.cells["label"][~named].unique())
+        return list(sheet.cells["speaker"][named & ~usual].unique())
+    rest = [level for level in levels if level not in marked]
+    quartiles = [level for level in rest if level in ("25%", "50%", "75%")]
+    numbered = all(level.isdigit() for level in rest if level not in quartiles)
+    if column not in sheet.roles and not numbered:
+        return []
+    if not numbered and set(map(fold, marked)) <= _ABBREVIATIONS:
+        return []
+    return marked + quartiles
 
 
-def _sums_up(sheet: Sheet, name: str, marked: list[str]) -> bool:
-    """Whether the rows of this `architecture` are a statistic of the others."""
-    if fold(name) not in _POOLINGS:
+def _measures(sheet: Sheet, rows: pd.DataFrame) -> list[str]:
+    names = [column for column in sheet.free if is_metric(column)] or sheet.free
+    return [name for name in names if name != FILE and parse_scores(rows[name])[0].notna().any()]
+
+
+def _last_digit(cells: pd.Series) -> float:
+    digits = cells.str.extract(r"[.,](\d+)", expand=False).str.len().max()
+    return 10.0 ** -(2 * cells.str.endswith("%").any() + (0 if pd.isna(digits) else min(digits, 6)))
+
+
+def _is_statistic(
+    sheet: Sheet, own: pd.DataFrame, others: pd.DataFrame, by: list[str], statistic: str
+) -> bool:
+    """Whether `own` holds that statistic of `others` for each group, to the digits written."""
+    measures = _measures(sheet, own)
+    if own.index.isin(others.index).all():  # a column of a wide table
+        group = np.concatenate([own.index, others.index])
+    else:
+        both = pd.concat([own[by], others[by]])
+        group = both.groupby(by).ngroup().to_numpy() if by else np.zeros(len(both))
+    for column in measures:
+        written = parse_scores(own[column])[0].to_numpy()
+        groups = parse_scores(others[column])[0].groupby(group[len(own) :])
+        readings = [groups.agg(statistic), *([groups.std(ddof=0)] if statistic == "std" else [])]
+        tolerance = 0.51 * (_last_digit(own[column]) + _last_digit(others[column]))
+        gaps = [np.abs(written - each.reindex(group[: len(own)]).to_numpy()) for each in readings]
+        if not any((gap <= tolerance)[~np.isnan(written)].all() for gap in gaps):
+            return False
+    return bool(measures)
+
+
+def _sums_up(sheet: Sheet, role: str, name: str, levels: list[str], marked: list[str]) -> bool:
+    """Whether the rows of this supposed system are a statistic of the others."""
+    parts = words(name)
+    if "±" in name or not set(parts) <= set(_STATISTICS):
         return True
-    systems = sheet.cells["architecture"]
-    own, others = sheet.cells[systems == name], sheet.cells[~systems.isin([*marked, ""])]
-    if fold(name) not in _STATISTICS or others["architecture"].nunique() < 2:
+    systems = sheet.cells[role]
+    own, earlier = sheet.cells[systems == name], levels[: levels.index(name)]
+    plain = [level for level in levels if level not in marked]
+    # With a row or two, a real `mean` could match by chance; first, or in this company, it is real.
+    if len(parts) > 1 or (
+        len(own) < 3 and (not earlier or (name == "mean" and _BENCHMARK & set(levels)))
+    ):
         return False
-    # With a row or two, a real `mean` could match by chance; in this company it is real.
-    if len(own) < 3 and name == "mean" and _BENCHMARK.intersection(others["architecture"]):
-        return False
-    if own.index.min() < others.index.min():
-        return False
-    by = [role for role in sheet.keys if role != "architecture"]
-    if not by and len(own) > 1:
-        return False
-    measures = [column for column in sheet.free if is_metric(column)] or sheet.free
-    agreements = []
-    for column in (column for column in measures if column != FILE and (own[column] != "").all()):
-        groups = [others[role] for role in by] or [np.zeros(len(others))]
-        expected = parse_scores(others[column])[0].groupby(groups).agg(_STATISTICS[fold(name)])
-        if by:
-            expected = own[by].merge(expected.rename(column).reset_index(), how="left")[column]
-        agreements.append(_agree(own[column], expected.to_numpy()))
-    return bool(agreements) and all(agreements)
+    by = [key for key in sheet.keys if key != role]
+    for company in (plain, earlier):
+        others = sheet.cells[systems.isin(company)]
+        if len(company) > 1 and _is_statistic(sheet, own, others, by, _STATISTICS[parts[0]]):
+            return True
+    if len(plain) > 1 and set(plain) <= set(earlier) and name != "mean":
+        rows = systems.value_counts()
+        if not {"seed", "split"} & set(sheet.roles) and 2 * len(own) <= rows[plain].min():
+            raise sheet.error(
+                f"{name!r} has fewer rows than the systems above it. If it is a summary, delete "
+                f"it; if it is a system, call it {name + ' pooling'!r}.",
+                own.index[0],
+            )
+        sheet.notes.append(f"{name!r} is no summary of the others, so it is ranked among them.")
+    return False
+
+
+def _of_one_system(sheet: Sheet, role: str, levels: list[str]) -> list[str]:
+    """Such as `cnn (mean)` under the runs of `cnn`, or `cnn_std` beside `cnn_mean`."""
+    by_words, found = {tuple(words(level)): level for level in levels}, []
+    for parts, name in by_words.items():
+        if len(parts) < 2 or (statistic := _STATISTICS.get(parts[-1])) is None:
+            continue
+        stem = parts[:-1]
+        sibling = (
+            by_words.get(stem) or by_words.get((*stem, "mean")) or by_words.get((*stem, "avg"))
+        )
+        if sibling in (None, name):
+            continue
+        own, others = (sheet.cells[sheet.cells[role] == each] for each in (name, sibling))
+        if statistic in _SPREADS:
+            sizes = [
+                [parse_scores(rows[column])[0].abs().mean() for rows in (own, others)]
+                for column in _measures(sheet, own)
+            ]
+            found += [name] * any(3 * spread < level for spread, level in sizes)
+        elif len(own) < len(others):
+            by = [key for key in sheet.keys if key not in (role, "architecture", "seed", "split")]
+            found += [name] * _is_statistic(sheet, own, others, by, statistic)
+    return found
+
+
+def _unlabelled_means(sheet: Sheet) -> np.ndarray:
+    """A row of averages, and perhaps one of deviations, under a wide table with no row labels."""
+    cells, rows = sheet.cells, sheet.cells.index.unique()
+    if sheet.keys == ["architecture"] and 4 <= len(rows) < len(cells) and "speaker" not in cells:
+        for row in rows[-2:]:
+            own, above = cells[cells.index == row], cells[cells.index < row]
+            if _is_statistic(sheet, own, above, sheet.keys, "mean"):
+                column = _measures(sheet, own)[0]
+                spread = parse_scores(above[column])[0].groupby(above["architecture"].array).std()
+                if (_last_digit(own[column]) / spread).clip(upper=1).prod() < 1e-3:  # by chance
+                    return np.asarray(cells.index >= row)
+    return np.zeros(len(cells), bool)
+
+
+def _foot(sheet: Sheet, summary: np.ndarray, blank: np.ndarray) -> np.ndarray:
+    """The last rows, while they are summaries, lack every key, or hold one remark."""
+    written = sheet.cells.drop(columns=FILE, errors="ignore")
+    foot = np.zeros(len(written), bool)
+    for row in range(len(written) - 1, max(len(written) - 200, 0), -1):
+        first, *rest = written.iloc[row]
+        is_remark = (
+            not any(rest)
+            and (blank[row].any() or len(words(first)) > 2)
+            and (written.iloc[:, 0] == first).sum() == 1
+        )
+        if not (summary[row] or is_remark or (blank.shape[1] and blank[row].all())):
+            break
+        foot[row] = True
+    return foot

@@ -16,11 +16,13 @@ from depool_stats.results.importing.scores import read_scores
 from depool_stats.results.importing.shapes import reshape
 from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions, counted
 from depool_stats.results.importing.summaries import drop_summary_rows
+from depool_stats.results.importing.trackers import unpack_dictionaries
 from depool_stats.results.schema import METRICS, RUN_KEY, Selection
 from depool_stats.tabular.columns import quoted
 
 
 def interpret(sheet: Sheet, options: TableOptions) -> None:
+    unpack_dictionaries(sheet)
     keep_rows(sheet, options)
     find_roles(sheet, options)
     drop_summary_rows(sheet)
@@ -74,7 +76,7 @@ def assemble(sheets: Sequence[Sheet], options: TableOptions) -> Results:
         predictions=predictions,
         selection=selection,
         metric=metric,
-        synthetic="corpus" in runs and bool(runs["corpus"].str.startswith("synthetic-").any()),
+        synthetic="corpus" in runs and bool(runs["corpus"].isin(vocabulary.DEMO_CORPORA).any()),
         notes=list(dict.fromkeys(notes)),
     )
 
@@ -120,7 +122,7 @@ def _with_status(runs: pd.DataFrame, scores: list[str]) -> pd.DataFrame:
 
 
 def _with_collapse(runs: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    if {"sensitivity", "specificity"} <= set(runs) and (
+    if {"sensitivity", "specificity"} <= set(runs.select_dtypes("float")) and (
         "collapsed" not in runs or runs["collapsed"].isna().all()
     ):
         gap = (runs["sensitivity"] - runs["specificity"]).abs()

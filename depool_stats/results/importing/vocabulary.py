@@ -1,6 +1,7 @@
 """The words that tables of results use. Names are folded: lower case, letters and digits only."""
 
 import re
+from itertools import pairwise
 
 from depool_stats.results.schema import METRICS
 from depool_stats.tabular.columns import fold
@@ -87,6 +88,7 @@ SUMMARIES = {
     *("standarddeviation", "min", "max", "sum", "total", "grandtotal", "overall", "all", "count"),
     *("summary", "meanrank", "avgrank", "averagerank", "rank", "wins", "subtotal", "totals"),
 }
+DEMO_CORPORA = ["synthetic-clinic", "synthetic-phone"]
 PROGRESS = {"epoch", "step", "globalstep", "trainerglobalstep"}
 BOOKKEEPING = {
     *PROGRESS,
@@ -111,10 +113,12 @@ _CANONICAL = {
 }
 _SHARES = {*_CANONICAL, "precision", "recall", "ppv", "npv", "auprc", "iou", "miou", "dice"}
 _ERROR_RATES = {"error", "errors", "err", "wer", "cer", "eer", "der", "fpr", "fnr"}
+_ERROR_RATES |= {"falsepositive", "falsenegative", "falsealarm", "missrate"}
 _LOSSES = {
     *_ERROR_RATES,
     *("loss", "logloss", "mae", "mse", "rmse", "rmsle", "mape", "smape", "nll", "brier", "ece"),
     *("crossentropy", "perplexity", "ppl", "fid", "regret", "rank", "misclassification"),
+    *("dcf", "mindcf", "distance", "divergence", "deviance", "crps", "mase", "medae", "bce", "kl"),
     *("cost", "latency", "duration", "runtime", "time"),
 }
 _SCORES = {"score", "result", "value", "metric", "performance", "mcc", "kappa", "r2", "ccc", "bleu"}
@@ -133,8 +137,15 @@ def words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name).casefold())
 
 
+def is_summary(name: str) -> bool:
+    parts = set(words(name)) - {"of", "over", "across", "seeds", "folds", "runs", "datasets"}
+    return fold(name) in SUMMARIES or (bool(parts) and parts <= SUMMARIES)
+
+
 def canonical_metric(name: str) -> str | None:
     """The benchmark's name for a metric on the test set: `test/acc` is `accuracy`."""
+    if sounds_like_loss(name):
+        return None
     return _CANONICAL.get(
         "".join(w for w in words(bare(name)) if w not in ("test", "pct", "percent"))
     )
@@ -142,13 +153,16 @@ def canonical_metric(name: str) -> str | None:
 
 def _terms(name: str) -> set[str]:
     parts = words(bare(name))
-    return {*parts, *map("".join, zip(parts, parts[1:], strict=False)), "".join(parts)}
+    return {*parts, *map("".join, pairwise(parts)), "".join(parts)}
 
 
 def sounds_like_loss(name: str) -> bool:
     terms = _terms(name)
-    negated = terms & {"neg", "negative", "negated"}
-    return "likelihood" in terms if negated else bool(terms & _LOSSES)
+    if "↑" in name or "↓" in name or re.match(r"1(00)? ?[-−] ?\w", name):
+        return "↑" not in name
+    if terms & {"neg", "negative", "negated"} and not terms & {"false"}:
+        return "likelihood" in terms
+    return bool(terms & _LOSSES) or any(term.endswith(("loss", "error")) for term in terms)
 
 
 def is_share(name: str) -> bool:
@@ -163,4 +177,4 @@ def may_be_percentage(name: str) -> bool:
 def is_metric(name: str) -> bool:
     if fold(bare(name)) in BOOKKEEPING or _terms(name) & {"time", "weight", "fn", "function"}:
         return False
-    return is_share(name) or bool(_terms(name) & (_LOSSES | _SCORES))
+    return is_share(name) or sounds_like_loss(name) or bool(_terms(name) & (_LOSSES | _SCORES))

@@ -1,0 +1,38 @@
+"""The table that Weights & Biases' API is usually exported to: a Python dict in each cell."""
+
+import ast
+
+import pandas as pd
+
+from depool_stats.results.importing.sheet import Sheet
+from depool_stats.tabular.formats import as_text
+
+
+def unpack_dictionaries(sheet: Sheet) -> None:
+    for column in ("config", "summary"):
+        if column in sheet.cells and sheet.cells[column].str.startswith("{").all():
+            records = [
+                _parse(sheet, column, row, cell) for row, cell in sheet.cells[column].items()
+            ]
+            unpacked = as_text(pd.json_normalize(records)).add_prefix(f"{column}.")
+            kept = sheet.cells.drop(columns=column)
+            sheet.cells = kept.join(unpacked.set_axis(kept.index), rsuffix=" (unused)")
+
+
+class _NamesAreValues(ast.NodeTransformer):
+    """`nan` and `inf` from Python, and `true` and `null` from JSON, become text."""
+
+    def visit_Name(self, node: ast.Name) -> ast.Constant:
+        return ast.Constant(node.id)
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.expr:
+        return ast.Constant(ast.unparse(node))
+
+
+def _parse(sheet: Sheet, column: str, row: object, cell: str) -> dict[str, object]:
+    try:
+        return dict(ast.literal_eval(_NamesAreValues().visit(ast.parse(cell, mode="eval"))))
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError) as error:
+        raise sheet.error(
+            f"{column!r} is not a plain dictionary. Export a column for each value.", row
+        ) from error
