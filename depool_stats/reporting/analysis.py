@@ -29,6 +29,7 @@ from depool_stats.stats.unscored import unscored_runs
 from depool_stats.stats.wording import counted, metric_label
 
 Part = TypeVar("Part")
+_UNFINISHED = "The sweep is unfinished"
 FEW = 8  # up to so many corpora or backbones are shown one by one
 
 
@@ -80,8 +81,9 @@ class Analysis:
         return self.results.study
 
     @property
-    def not_run(self) -> int:
-        return int(self.unscored["not_run"].sum())
+    def unfinished(self) -> list[str]:
+        """What the sweeps' readers said is missing."""
+        return [note for note in self.results.notes if note.startswith(_UNFINISHED)]
 
     @property
     def label(self) -> str:
@@ -108,15 +110,13 @@ class Analysis:
 def analyse(
     results: Results, metric: str | None, higher_is_better: bool | None, margin: float, seed: int
 ) -> Analysis:
-    if results.runs.empty:
-        raise InputError("No run has finished yet, so there is nothing to report.")
     results = shareable(results, public_names(results))
     table = normalise(results)
     asked = metric is not None
     metric, higher = table.choose(metric, higher_is_better)
     if results.study:  # any metric but the one that the study named is exploratory
         table = replace(table, metric=results.study["settings"]["metric"])
-    found = Analysis(results, table, metric, unscored_runs(table, results.study))
+    found = Analysis(results, table, metric, unscored_runs(table))
     if not asked and metric not in table.runs and "collapsed" in table.runs:
         found.reasons["ranking"] = "The table has no score."
     elif np.isnan(table.scores(metric)).all():

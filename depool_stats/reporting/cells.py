@@ -1,5 +1,6 @@
 """Columns of numbers as the text of a table."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
@@ -9,6 +10,7 @@ from depool_stats.reporting.document import Table
 from depool_stats.stats.wording import number
 
 EMPTY = "–"
+_INTERVAL = re.compile(r"(\S+) (\[\S+, \S+\])")
 _OPEN_ROWS = 40
 Form = Callable[[float], str]
 
@@ -57,6 +59,12 @@ def with_interval(
         else text([centre], form)[0]
         for centre, low, high in values
     ]
+
+
+def split_interval(cell: str) -> tuple[str, str]:
+    """A cell of `with_interval` as its estimate and its interval, which may be empty."""
+    found = _INTERVAL.fullmatch(cell)
+    return (found[1], found[2]) if found else (cell, "")
 
 
 def out_of(counts: Iterable[float], totals: Iterable[float]) -> list[str]:

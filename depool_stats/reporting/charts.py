@@ -1,4 +1,4 @@
-"""The kinds of chart. Colours are Okabe and Ito's, and never the only thing that tells marks apart."""
+"""The kinds of chart. Colours are Okabe and Ito's, and shapes or dashes repeat what they say."""
 
 import itertools
 import textwrap
@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
+from depool_stats.reporting.cells import percent
 from depool_stats.reporting.figures import drawable
 
 COLUMN_INCHES = 3.3
@@ -18,8 +19,9 @@ _BLUE, _VERMILION = "#0072B2", "#D55E00"
 _COLOURS = [_BLUE, _VERMILION, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
 _MARKERS = "os^Dv"
 _DASHES = ["-", "--", ":", "-."]
-_LINE_INCHES = 0.115
-_LABEL_LETTERS = 24
+_LINE_INCHES = 0.13
+_LETTER_INCHES = 0.056
+_LABEL_LETTERS = 28
 
 
 def _wrapped(text: object, letters: int = _LABEL_LETTERS) -> str:
@@ -29,7 +31,7 @@ def _wrapped(text: object, letters: int = _LABEL_LETTERS) -> str:
 
 
 def _frame(inches: float, title: str, x_label: str) -> tuple[Figure, Axes]:
-    heading, x_label = _wrapped(title, 44), _wrapped(x_label, 32)
+    heading, x_label = _wrapped(title, 46), _wrapped(x_label, 38)
     lines = len(heading.splitlines()) + len(x_label.splitlines())
     figure = Figure((COLUMN_INCHES, inches + 0.5 + lines * _LINE_INCHES), layout="constrained")
     axes = figure.add_subplot()
@@ -51,6 +53,10 @@ def _rows(
     axes.tick_params(axis="y", length=0)
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     return figure, axes
+
+
+def _power_of_ten(value: float, _: int) -> str:
+    return f"{value:g}" if 1e-3 <= value <= 1e3 else f"{value:.0e}".replace("e+0", "e")
 
 
 def intervals(
@@ -82,7 +88,7 @@ def intervals(
         axes.set_xscale("log")
         decades = np.ptp(np.log10(axes.get_xlim()))
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if decades < 2.5 else (1,), numticks=5))
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        axes.xaxis.set_major_formatter(FuncFormatter(_power_of_ten))
         axes.xaxis.set_minor_locator(NullLocator())
     elif scale == "percent":
         axes.set_xlim(-0.03, 1.03)
@@ -98,17 +104,22 @@ def intervals(
 
 
 def rate_map(collapsed: pd.DataFrame, runs: pd.DataFrame, title: str) -> Figure:
-    """Counts of collapsed runs in a grid, shaded by their share."""
+    """Counts of collapsed runs in a grid, shaded by their share; or the shares, if counts crowd."""
     count = len(runs.columns)
-    columns = [_wrapped(name, 22 if count > 3 else 30 // count) for name in runs.columns]
+    columns = [_wrapped(name, 22 if count > 3 else 42 // count) for name in runs.columns]
     longest = max(len(line) for name in columns for line in name.splitlines())
     spare = 0.06 * longest if count > 3 else _LINE_INCHES * max(c.count("\n") for c in columns)
-    figure, axes = _rows(runs.index, title, "", spare, pitch=0.22)
+    beside = min(max(map(len, runs.index)), _LABEL_LETTERS) * _LETTER_INCHES
+    letters = 2 * len(f"{runs.max(axis=None):.0f}") + 1
+    crowded = count * letters * _LETTER_INCHES > COLUMN_INCHES - 0.2 - beside
+    figure, axes = _rows(runs.index, title + " (%)" * crowded, "", spare, pitch=0.22)
     share = (collapsed / runs.where(runs > 0)).to_numpy(float)
     edges = [np.arange(size + 1) - 0.5 for size in (count, len(runs))]
     axes.pcolormesh(*edges, share, cmap="Oranges", vmin=0, vmax=1, edgecolors="white", linewidth=1)
     for (row, column), value in np.ndenumerate(share):
         text = f"{collapsed.iat[row, column]:.0f}/{runs.iat[row, column]:.0f}"
+        if crowded:
+            text = percent(value).removesuffix("%")
         axes.text(
             column,
             row,
@@ -116,7 +127,7 @@ def rate_map(collapsed: pd.DataFrame, runs: pd.DataFrame, title: str) -> Figure:
             ha="center",
             va="center",
             color="white" if value > 0.65 else "black",
-            fontsize=7 if count <= 4 else 6,
+            fontsize=8 if count <= 4 else 7,
         )
     axes.set_xticks(range(count), columns, rotation=90 if count > 3 else 0)
     axes.tick_params(axis="x", length=0)
@@ -130,13 +141,23 @@ def dots(
     values: np.ndarray,
     collapsed: np.ndarray,
     baselines: Mapping[str, float],
+    span: tuple[float, float],
     title: str,
     x_label: str,
 ) -> Figure:
-    """One mark for each run, in the row that `rows` numbers."""
+    """One mark for each run, in the row that `rows` numbers. The axis reaches over `span`."""
     keys = collapsed.any() + len(baselines)
     figure, axes = _rows(labels, title, x_label, 0.16 * ((keys + 2) // 2) * bool(keys), pitch=0.27)
-    heights = rows + np.random.default_rng(0).uniform(-0.32, 0.32, len(rows))
+    axes.hlines(
+        np.arange(1, len(labels)) - 0.5,
+        0,
+        1,
+        color="0.88",
+        linewidth=0.5,
+        transform=axes.get_yaxis_transform(),
+    )
+    axes.update_datalim([(end, 0) for end in span])
+    heights = rows + np.random.default_rng(0).uniform(-0.3, 0.3, len(rows))
     crowded = len(rows) > 2000  # as vectors, they would make a file of megabytes
     common = {"linestyle": "none", "markersize": 1.2 if crowded else 2.6, "rasterized": crowded}
     others = "other runs" if collapsed.any() else "runs"
@@ -159,13 +180,13 @@ def curves(
     x_label: str,
     y_label: str,
     reference: float | None = None,
-    percent: bool = False,
+    shares: bool = False,
 ) -> Figure:
     """Each series has rows of x, y and, for a band around it, a half-width."""
     names = [_wrapped(name, 44) for name in series]
-    across = 2 if max(map(len, names)) <= 20 else 1
+    across = min(max(50 // (max(map(len, names)) + 5), 1), 3)
     key_lines = -(-sum(name.count("\n") + 1 for name in names) // across) * (len(names) > 1)
-    figure, axes = _frame(1.3 + 0.145 * key_lines, title, x_label)
+    figure, axes = _frame(1.45 + 0.16 * key_lines, title, x_label)
     lines = []
     looks = zip(itertools.cycle(_COLOURS), itertools.cycle(_DASHES))
     for values, (colour, dashes) in zip(series.values(), looks, strict=False):
@@ -176,7 +197,7 @@ def curves(
             axes.fill_between(x, y - band[0], y + band[0], color=colour, alpha=0.18, linewidth=0)
     if reference is not None:
         axes.axhline(reference, color="0.35", linewidth=0.7, linestyle="--")
-    if percent:
+    if shares:
         axes.set_ylim(-0.03, 1.03)
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]))

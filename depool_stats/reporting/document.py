@@ -28,11 +28,18 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
+class Points:
+    """Sentences that are easier to scan as a list."""
+
+    items: list[str]
+
+
+@dataclass(frozen=True)
 class Table:
     """`cells` is the text that readers see; `data` holds the same rows' numbers, for the CSV.
 
-    The first `labels` columns name a row. In the HTML page a folded table starts closed, and a value
-    that starts with a `marked` word stands out.
+    The first `labels` columns name a row. In the HTML page a folded table starts closed, and a
+    value that starts with a `marked` word stands out.
     """
 
     name: str
@@ -53,7 +60,7 @@ class Figure:
     draw: Callable[[], "matplotlib.figure.Figure"]
 
 
-Block = Paragraph | Table | Figure
+Block = Paragraph | Points | Table | Figure
 
 
 @dataclass(frozen=True)

@@ -8,24 +8,21 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib import font_manager
 
-from depool_stats.reporting.document import SYNTHETIC, Document
+from depool_stats.reporting.document import Document
 
-_FONT = "DejaVu Sans"  # ships with matplotlib
+# Ships with matplotlib, matches a paper's Times, and embeds five times as fast as DejaVu.
+_FONT = "STIXGeneral"
 _STYLE: dict[Any, Any] = {
     "axes.linewidth": 0.6,
     "axes.spines.right": False,
     "axes.spines.top": False,
-    "axes.titlesize": 8,
-    "axes.titleweight": "bold",
     "axes.formatter.useoffset": False,
-    "figure.titlesize": 8,
-    "figure.titleweight": "bold",
-    "font.size": 7,
+    "figure.titlesize": 9.5,
+    "font.size": 8,
     "legend.columnspacing": 1.0,
     "legend.frameon": False,
     "legend.handletextpad": 0.4,
     "savefig.dpi": 300,
-    "svg.fonttype": "none",
     "svg.hashsalt": "depool-stats",
     "text.parse_math": False,
 }
@@ -44,7 +41,7 @@ def render_figures(
     words += [cell for table in document.tables for cell in table.cells.to_numpy().ravel()]
     others = sorted({_font_with(letter) or _FONT for letter in set("".join(words))} - {_FONT})
     # Publishers refuse Type 3 fonts, but only those can hold the outlines of most CJK fonts.
-    fonts = {"font.family": [_FONT, *others, "sans-serif"], "pdf.fonttype": 3 if others else 42}
+    fonts = {"font.family": [_FONT, *others], "pdf.fonttype": 3 if others else 42}
     rendered: dict[str, dict[str, bytes]] = {}
     with mpl.rc_context():
         mpl.rcdefaults()  # a user's own style must not change the report
@@ -52,7 +49,8 @@ def render_figures(
         for block in document.figures:
             figure = block.draw()
             if document.synthetic:
-                figure.supxlabel(SYNTHETIC, fontsize=6, color="0.3")
+                figure.suptitle(f"{figure.get_suptitle()}\n(synthetic data)")
+                figure.set_figheight(figure.get_figheight() + 0.15)
             if engine := figure.get_layout_engine():  # once, not once a format
                 engine.execute(figure)
                 figure.set_layout_engine(None)

@@ -7,8 +7,9 @@ from importlib.resources import files
 import jinja2
 
 from depool_stats import __version__
+from depool_stats.reporting.cells import split_interval
 from depool_stats.reporting.destination import GENERATOR
-from depool_stats.reporting.document import DISCLAIMER, SYNTHETIC, Document, Section
+from depool_stats.reporting.document import DISCLAIMER, SYNTHETIC, Document, Section, Table
 
 
 def html_page(document: Document, figures: dict[str, dict[str, bytes]]) -> str:
@@ -27,7 +28,14 @@ def html_page(document: Document, figures: dict[str, dict[str, bytes]]) -> str:
         disclaimer=DISCLAIMER,
         images={name: base64.b64encode(kinds["svg"]).decode() for name, kinds in figures.items()},
         by_kind=_by_kind,
+        is_wide=_is_wide,
+        split_interval=split_interval,
     )
+
+
+def _is_wide(table: Table) -> bool:
+    """Whether intervals go under their estimates."""
+    return sum(max(map(len, column)) + 3 for column in table.cells.to_numpy().T) > 130
 
 
 def _by_kind(section: Section) -> list[tuple[str, list[object]]]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from depool_stats.reporting.cells import split_interval
 from depool_stats.reporting.document import (
     DISCLAIMER,
     SYNTHETIC,
@@ -10,6 +11,7 @@ from depool_stats.reporting.document import (
     Document,
     Figure,
     Paragraph,
+    Points,
     Table,
 )
 
@@ -32,7 +34,6 @@ _ESCAPES = str.maketrans(
         "’": "'",
     }
 )
-_INTERVAL = re.compile(r"(.+) (\[.+\])")
 _FLOAT_ROWS = 30  # a longer table would run off the page
 _COLUMN_LETTERS, _PAGE_LETTERS = 54, 112  # about what fits across, in \footnotesize
 
@@ -49,8 +50,10 @@ _PREAMBLE = r"""\documentclass{article}
   \usepackage{fontspec}
   \let\otherfont\relax
   \newcommand{\tryfont}[1]{\ifx\otherfont\relax\IfFontExistsTF{#1}{\newfontfamily\otherfont{#1}}{}\fi}
-  \newcommand{\otherletter}[2]{\ifx\otherfont\relax\tryfont{Noto Serif CJK SC}\tryfont{Songti SC}\tryfont{SimSun}\fi
-    \begingroup\lccode`\~="#2\lowercase{\endgroup\protected\def~}{{\iffontchar\font"#2\else\otherfont\fi\char"#2}\allowbreak}%
+  \newcommand{\otherletter}[2]{\ifx\otherfont\relax
+    \tryfont{Noto Serif CJK SC}\tryfont{Songti SC}\tryfont{SimSun}\fi
+    \begingroup\lccode`\~="#2\lowercase{\endgroup\protected\def~}%
+    {{\iffontchar\font"#2\else\otherfont\fi\char"#2}\allowbreak}%
     \catcode"#2=\active}
 \fi
 \setlength{\parindent}{0pt}
@@ -110,6 +113,11 @@ def _block(block: Block, document: Document) -> str:
     match block:
         case Paragraph():
             return escape(block.text)
+        case Points():
+            items = [rf"\item {escape(item)}" for item in block.items]
+            return "\n".join(
+                [r"\begin{itemize}\setlength{\parskip}{0pt}", *items, r"\end{itemize}"]
+            )
         case Figure():
             return (
                 rf"\begin{{minipage}}{{\linewidth}}\raisebox{{-0.5\height}}{{"
@@ -135,9 +143,8 @@ def _halves(head: str) -> tuple[str, str]:
 
 
 def _two_lines(row: list[str], labels: int) -> list[list[str]]:
-    found = [_INTERVAL.fullmatch(cell) if n >= labels else None for n, cell in enumerate(row)]
-    above = [parts[1] if parts else cell for parts, cell in zip(found, row, strict=True)]
-    return [above, [parts[2] if parts else "" for parts in found]] if any(found) else [row]
+    halves = [split_interval(cell) if n >= labels else (cell, "") for n, cell in enumerate(row)]
+    return [list(line) for line in zip(*halves, strict=True) if any(line)]
 
 
 def _widths(rows: list[Iterable[str]]) -> list[float]:

@@ -10,6 +10,7 @@ from depool_stats.reporting.document import (
     Document,
     Figure,
     Paragraph,
+    Points,
     Table,
 )
 
@@ -46,6 +47,8 @@ def _block(block: Block, document: Document) -> str:
     match block:
         case Paragraph():
             return escape(block.text)
+        case Points():
+            return "\n".join(f"- {escape(item)}" for item in block.items)
         case Figure():
             return f"![{block.name}](figures/{block.name}.png)\n\n{escape(block.caption)}"
         case Table():

@@ -25,18 +25,18 @@ def findings(found: Analysis) -> list[Finding]:
             ("What holds", _holds(found, ranking), "survival"),
             ("Not told apart", _open(ranking), "ranking"),
         ]
-    if found.backbones is not None:
+    if found.backbones is not None and not found.unfinished:
         parts.append(("Backbones", found.backbones.headline, "ranking"))
     parts.append(("Collapse", _collapse(found), "collapse"))
     if found.remedies is not None and ranking is not None:
         parts.append(("Remedies", remedies.verdicts(found.remedies, ranking), "remedies"))
-    parts += [("Beware", _cautions(found), "methods"), ("Run next", _next(found), "plan")]
+    parts += [("Beware", _cautions(found), ""), ("Run next", _next(found), "plan")]
     return [Finding(*part) for part in parts if part[1]]
 
 
 def _answer(found: Analysis) -> str:
     ranking = found.ranking
-    so_far = "The sweep is unfinished. So far: " if found.not_run else ""
+    so_far = "Provisional, as the sweep is unfinished. " if found.unfinished else ""
     if ranking is None:
         return f"{so_far}There is no ranking. {found.reasons['ranking']}"
     verdicts = ranking.pairs["verdict"]
@@ -54,7 +54,18 @@ def _answer(found: Analysis) -> str:
         verdict = f"No: the architectures are equivalent, within {ranking.margin:g}."
     else:
         verdict = "Not on this evidence: no order is shown to hold."
-    return f"{so_far}{verdict} {ranking.headline}"
+    narrow = decided and {"speakers", "corpora"} <= set(_untested(found))
+    limit = " That covers other seeds only, not other test data." if narrow else ""
+    return f"{so_far}{verdict} {ranking.headline}{limit}"
+
+
+def _untested(found: Analysis) -> list[str]:
+    if found.survival is None:
+        return []
+    names = list(found.survival.variations.query("not tested")["variation"])
+    if "corpora" not in names:  # new corpora bring new speakers
+        names = [name for name in names if name != "speakers"]
+    return [name for name in names if name != "backbones" or "backbone" in found.table.given]
 
 
 def _holds(found: Analysis, ranking: Ranking) -> str:
@@ -68,8 +79,11 @@ def _holds(found: Analysis, ranking: Ranking) -> str:
     narrower = pairs[pairs["narrower_verdict"] == "better"]
     for covers, rows in list(narrower.groupby("narrower_covers", sort=False))[:1]:
         scope = str(covers).split(", averaged over")[0]
-        what = f"{len(rows)} more" if len(decided) else _orders(rows, ranking)
-        sentences.append(f"Only for {scope}: {what}.")
+        if len(decided):
+            more = counted(len(rows), "more order holds", "more orders hold")
+            sentences.append(f"{more} only for {scope}.")
+        else:
+            sentences.append(f"Only for {scope}, and no further: {_orders(rows, ranking)}.")
     return " ".join(sentences)
 
 
@@ -100,7 +114,9 @@ def _across_backbones(found: Analysis, decided: pd.DataFrame) -> list[str]:
     holds = int(rows["verdict"].eq("better").sum())
     if holds in (0, len(rows)):
         return [f"It is {'also' if holds else 'not'} shown for other backbones."]
-    return [f"For other backbones it is shown for {holds} of the {len(rows)} pairs."]
+    return [
+        f"Of these {len(rows)} orders, {holds} also hold{'s' * (holds == 1)} for other backbones."
+    ]
 
 
 def _open(ranking: Ranking) -> str:
@@ -148,10 +164,9 @@ def _collapse(found: Analysis) -> str:
 
 
 def _cautions(found: Analysis) -> str:
-    sentences, ranking = [], found.ranking
-    if found.not_run:
-        planned = found.not_run + len(found.table.runs)
-        sentences.append(f"Missing so far: {found.not_run:,} of the {planned:,} planned runs.")
+    sentences, ranking = [*found.unfinished], found.ranking
+    if ranking is not None and ranking.runs["skipped_cells"].any():
+        sentences.append("An architecture is penalised for each cell that only others have run.")
     lost = [
         f"{counted(int(count), 'run')} {status}"
         for status in ("diverged", "failed")
@@ -172,7 +187,8 @@ def _cautions(found: Analysis) -> str:
         )
     if found.table.selection == "unknown":
         sentences.append(
-            "How epochs and settings were selected is unknown: if on the test data, no verdict holds."
+            "Selection is unknown: if epochs or settings were chosen on the test data, no verdict "
+            "holds."
         )
     if found.table.selection == "test" and found.optimism is not None:
         gain = optimism.sentence(found.optimism, "f1")
@@ -182,8 +198,8 @@ def _cautions(found: Analysis) -> str:
 
 def _next(found: Analysis) -> str:
     ranking = found.ranking
-    if found.settings and (found.not_run or found.unscored["failed"].any()):
-        return "Run the same sweep command again: it adds only what is missing."
+    if found.unfinished or (found.settings and found.unscored["failed"].any()):
+        return "Run the sweep again: it adds only what is missing."
     if found.table.selection == "test":
         how = " (--protocol crossval)" if found.settings else ""
         return f"Choose epochs on validation speakers{how}, which allows a verdict."
@@ -194,6 +210,8 @@ def _next(found: Analysis) -> str:
         steps.append("Add a second architecture to compare with.")
     elif ranking is not None and found.plan and ranking.pairs["verdict"].eq("undecided").any():
         steps.append(found.plan.headline)
+    elif untested := _untested(found):
+        steps.append(f"To claim more, test on other {cells.either(untested)}.")
     if found.remedies is None and found.diagnosis is not None and len(found.diagnosis.runs):
         cause = found.diagnosis.runs["cause"].value_counts().index[0]
         if cause in _NEXT_STEPS:

@@ -19,6 +19,8 @@ def remedies(table: RunTable, ranking: Ranking, bases: Mapping[str, str]) -> pd.
     The score's columns are the ranking's own. `collapse_verdict` is `less`, `more` or `undecided`,
     at 5% for all variants together.
     """
+    if not bases:
+        raise InputError("No architecture is named as a variant of another.")
     runs = table.runs.assign(collapsed=table.scores("collapsed"))
     runs["diverged"] = runs["status"] == "diverged"
     counts = runs.groupby("architecture").agg(

@@ -145,6 +145,8 @@ def _subgroups(results: Results, members: pd.DataFrame) -> pd.DataFrame:
     right = right.groupby([tested[name] for name in speaker], sort=False, observed=True).mean()
     group = ["corpus", "architecture", "attribute", "group"]
     joined = members.merge(right.reset_index(), on=["corpus", "speaker"])
+    if joined.empty:
+        return pd.DataFrame()
     joined["sensitivity"] = joined["right"].where(joined["label"] == 1)
     joined["specificity"] = joined["right"].where(joined["label"] != 1)
     groups = joined.groupby(group, sort=False, observed=True)

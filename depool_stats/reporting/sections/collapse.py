@@ -6,11 +6,18 @@ import pandas as pd
 
 from depool_stats.reporting import cells, charts
 from depool_stats.reporting.analysis import Analysis
-from depool_stats.reporting.document import Block, Figure, Omission, Paragraph, Section, Table
+from depool_stats.reporting.document import (
+    Block,
+    Figure,
+    Omission,
+    Points,
+    Section,
+    Table,
+)
 
 TITLE = "Collapse"
 _DEFINITION = "A run has collapsed when it gives every test speaker the same answer."
-_MOST_COLUMNS = 9
+_MOST_ROWS, _MOST_COLUMNS = 16, 9
 
 
 def section(found: Analysis) -> Section | Omission:
@@ -20,7 +27,7 @@ def section(found: Analysis) -> Section | Omission:
     if not model.runs:
         return Omission(TITLE, "No run has a known outcome.")
     definition = [_DEFINITION] * (found.table.predictions is not None)
-    blocks: list[Block] = [Paragraph(" ".join([*definition, *model.summary]))]
+    blocks: list[Block] = [Points([*definition, *model.summary])]
     if model.collapsed:
         blocks += _maps(found, model.cells)
     blocks.append(_rates(found, model.rates))
@@ -31,7 +38,7 @@ def section(found: Analysis) -> Section | Omission:
 
 def _maps(found: Analysis, rows: pd.DataFrame) -> list[Figure]:
     """Backbone by architecture for each corpus; without backbones, corpus by architecture."""
-    caption = "Collapsed runs out of those that finished"
+    caption = "Collapsed runs among those that finished"
     across = "backbone" if found.varying("backbone") or not found.varying("corpus") else "corpus"
     parts = {"": rows}
     if across == "backbone" and found.few_corpora:
@@ -48,9 +55,9 @@ def _maps(found: Analysis, rows: pd.DataFrame) -> list[Figure]:
         if len(runs.columns) > max(_MOST_COLUMNS, len(runs)):
             collapsed, runs = collapsed.T, runs.T
         whole = runs.shape
-        collapsed = _most_collapsed(_most_collapsed(collapsed, charts.MOST_ROWS).T, _MOST_COLUMNS).T
+        collapsed = _most_collapsed(_most_collapsed(collapsed, _MOST_ROWS).T, _MOST_COLUMNS).T
         runs = runs.loc[collapsed.index, collapsed.columns]
-        where = f", in {corpus}" if corpus and "corpus" in found.table.given else ""
+        where = f" in {corpus}" if corpus and "corpus" in found.table.given else ""
         cut = " Only the rows and columns with most collapses are shown." * (runs.shape != whole)
         draw = functools.partial(charts.rate_map, collapsed, runs, f"Collapsed runs{where}")
         figures.append(Figure(f"collapse-map-{number}", f"{caption}{where}.{cut}", draw))

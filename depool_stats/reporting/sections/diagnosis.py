@@ -79,7 +79,7 @@ def _onset(found: Analysis, diagnosis: Diagnosis) -> list[Figure]:
             "onset",
             f"The share of all runs that would count as collapsed if stopped at each epoch.{cut}",
             lambda: charts.curves(
-                collapsed, "When collapse sets in", "Epoch", "Runs collapsed", percent=True
+                collapsed, "When collapse sets in", "Epoch", "Runs collapsed", shares=True
             ),
         ),
         Figure(

@@ -7,7 +7,7 @@ import pandas as pd
 from depool_stats import __version__
 from depool_stats.reporting import cells
 from depool_stats.reporting.analysis import Analysis
-from depool_stats.reporting.document import SYNTHETIC, Block, Paragraph, Section, Table
+from depool_stats.reporting.document import SYNTHETIC, Block, Paragraph, Points, Section, Table
 from depool_stats.stats.wording import counted, listed
 
 TITLE = "Methods"
@@ -29,7 +29,7 @@ def section(found: Analysis) -> Section:
     sentences += _training(found, study) if study else _imported(found)
     blocks: list[Block] = [Paragraph(" ".join([*sentences, *_statistics(found)]))]
     if found.results.notes:
-        blocks.append(Paragraph(" ".join(["Notes from reading:", *found.results.notes])))
+        blocks += [Paragraph("Notes on the input:"), Points(found.results.notes)]
     if study:
         blocks += [*_corrections(study), _provenance(study)]
     return Section("methods", TITLE, blocks)
@@ -53,7 +53,7 @@ def _training(found: Analysis, study: dict[str, Any]) -> list[str]:
         f"We trained {listed(names, 99)} on frozen features from "
         f"{listed(settings['backbones'], 99)}, for {listed(corpora, 99)}, with "
         f"{counted(settings['seeds'], 'seed')} each ({counted(len(found.table.runs), 'run')}"
-        f"{' so far' * bool(found.not_run)}), after the DEPOOL benchmark (Pattanayak et al., "
+        f"{' so far' * bool(found.unfinished)}), after the DEPOOL benchmark (Pattanayak et al., "
         "arXiv:2607.02904).",
         "Each run learned a weighting of the layers, a projection, its pooling and a classifier, "
         f"by AdamW (learning rate {rate:g}, weight decay {settings['weight_decay']:g}) on "

@@ -40,7 +40,7 @@ def _figures(ranking: Ranking) -> list[Figure]:
     names, scores = rows[ranking.factor], rows[["estimate", "low", "high"]].to_numpy(float)
     if not ranking.measured:
         scores = scores * [1, np.nan, np.nan]
-    bars = ", with 95% intervals. They may overlap where a pair is decided: pairs share speakers."
+    bars = ", with 95% intervals. Pairs are compared directly, and may differ though bars overlap."
     by_score = Figure(
         "scores",
         f"Mean {ranking.label}{bars if ranking.measured else '. The order is descriptive.'}{shown}",
@@ -72,12 +72,16 @@ def _ranks(ranking: Ranking, name: str) -> Table:
         values = {
             label: cells.with_interval(rows, "estimate"),
             "Possible ranks": cells.spans(rows["rank_low"], rows["rank_high"]),
-            "Chance of best": cells.text(rows["p_best"], cells.percent),
+            # Resampling cannot show that a chance is exactly 0 or 1.
+            "Chance of best": cells.text(rows["p_best"].clip(1e-9, 1 - 1e-9), cells.percent),
         }
+        if len(rows) == 1:
+            del values["Possible ranks"], values["Chance of best"]
         caption += f", with 95% intervals over {ranking.covers}."
     else:
         caption += f". {ranking.guarantee}"
-    values["Mean rank"] = cells.text(rows["mean_rank"], cells.two_places)
+    if len(rows) > 1:
+        values["Mean rank"] = cells.text(rows["mean_rank"], cells.two_places)
     values["Runs"] = cells.text(rows["runs"], cells.whole)
     for column in ("diverged", "failed", "missing"):
         if rows[column].any():
@@ -110,17 +114,14 @@ def _within(found: Analysis) -> Table:
         for (by, level), ranking in found.within.items()
     )
     rankings = found.within.values()
-    values = {
-        "Could be the best": [
-            listed(ranking.could_be_best)
-            if len(ranking.could_be_best) < len(ranking.table)
-            else ("any" if ranking.measured else cells.EMPTY)
-            for ranking in rankings
-        ]
-    }
     labels = {
         "Within": [f"{by} {level}" for by, level in found.within],
-        "Best mean": [listed(cells.leaders(ranking.table), 4) for ranking in rankings],
+        "Leader": [listed(cells.leaders(ranking.table), 4) for ranking in rankings],
     }
-    caption = "The ranking within each corpus and backbone. Exploratory: each row has its own 5%."
-    return cells.table("ranking-within", caption, rows, labels, values)
+    if any(ranking.measured for ranking in rankings):
+        labels["Could be the best"] = [
+            listed(r.could_be_best) if len(r.could_be_best) < len(r.table) else "any"
+            for r in rankings
+        ]
+    caption = "The ranking within each corpus and backbone. Exploratory."
+    return cells.table("ranking-within", caption, rows, labels, {})

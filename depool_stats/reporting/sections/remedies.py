@@ -1,5 +1,7 @@
 """Each variant's paired effect on collapse and on the score."""
 
+import itertools
+
 import pandas as pd
 
 from depool_stats.reporting import cells, charts
@@ -9,6 +11,17 @@ from depool_stats.stats.ranked import Ranking
 from depool_stats.stats.wording import listed
 
 TITLE = "Remedies"
+_COLLAPSE = {
+    "less": "Less collapse",
+    "undecided": "No change in collapse shown",
+    "more": "More collapse",
+}
+_SCORE = {
+    "better": "a better score",
+    "equivalent": "an equivalent score",
+    "undecided": "no change in score shown",
+    "worse": "a worse score",
+}
 
 
 def section(found: Analysis) -> Section | Omission:
@@ -31,23 +44,20 @@ def verdicts(rows: pd.DataFrame, ranking: Ranking) -> str:
     parts = []
     for base, variants in rows.groupby("base", sort=False):
         first = variants.iloc[0]
-        counts = variants["variant"] + " (" + cells.out_of(variants["collapsed"], variants["runs"])
-        less, more = (
-            list(counts[variants["collapse_verdict"] == v] + ")") for v in ("less", "more")
-        )
-        state = f"{base} collapses in {first['base_collapsed']} of {first['base_runs']} runs"
-        if less:
-            parts.append(f"{state}; less with {listed(less, 5)}.")
-        elif first["base_collapsed"]:
-            parts.append(f"{state}, and no variant is shown to collapse less.")
-        if more:
-            parts.append(f"{base} collapses more with {listed(more, 5)}.")
-        for verdict in ("better", "worse"):
-            if names := list(variants["variant"][variants["score_verdict"] == verdict]):
-                parts.append(f"It scores {verdict} than {base} with {listed(names, 5)}.")
-    if not rows["score_verdict"].isin(["better", "worse"]).any():
-        parts.append("No variant is shown to change the score.")
-    return " ".join(parts).replace("It scores", "The score is")
+        parts.append(f"{base} collapses in {first['base_collapsed']} of {first['base_runs']} runs.")
+        names = variants["variant"] + " (" + cells.out_of(variants["collapsed"], variants["runs"])
+        effects = names.groupby([variants["collapse_verdict"], variants["score_verdict"]]).agg(list)
+        for collapse, score in itertools.product(_COLLAPSE, _SCORE):
+            if (collapse, score) in effects.index:
+                each = listed([f"{name})" for name in effects[collapse, score]], 5)
+                parts.append(f"{_effect(collapse, score)}: {each}.")
+    return " ".join(parts)
+
+
+def _effect(collapse: str, score: str) -> str:
+    if collapse == score:
+        return "No effect shown"
+    return f"{_COLLAPSE[collapse]}, {_SCORE[score]}"
 
 
 def _figures(rows: pd.DataFrame, ranking: Ranking) -> list[Figure]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from depool_stats.reporting import cells, charts
 from depool_stats.reporting.analysis import Analysis
-from depool_stats.reporting.document import Block, Figure, Omission, Paragraph, Section, Table
+from depool_stats.reporting.document import Block, Figure, Omission, Section, Table
 from depool_stats.stats.ranked import Ranking
 
 TITLE = "Every run"
@@ -18,8 +18,7 @@ def section(found: Analysis) -> Section | Omission:
     if found.ranking is not None:
         blocks += _dots(found, found.ranking)
     if len(found.unscored):
-        text = "These cells lack runs, so their means rest on fewer, or on a penalty."
-        blocks += [Paragraph(text), _unscored(found)]
+        blocks.append(_unscored(found))
     return Section("runs", TITLE, blocks) if blocks else Omission(TITLE, found.reasons["ranking"])
 
 
@@ -47,8 +46,15 @@ def _dots(found: Analysis, ranking: Ranking) -> list[Figure]:
         if len(names) < len(ranking.table):
             caption += f" The best {len(names)} architectures are shown."
         marks = (rows[kept], values[kept], collapsed[kept])
+        span = values[kept if ranking.relative else drawn]  # like scales share an axis
         draw = functools.partial(
-            charts.dots, names, *marks, lines, f"Every run{where}", cells.capital(label)
+            charts.dots,
+            names,
+            *marks,
+            lines,
+            (span.min(), span.max()),
+            f"Every run{where}",
+            cells.capital(label),
         )
         figures.append(Figure(f"runs-{number}", caption, draw))
     return figures
@@ -67,11 +73,11 @@ def _baselines(found: Analysis, corpus: str) -> dict[str, float]:
 
 def _unscored(found: Analysis) -> Table:
     rows = found.unscored
-    counts = [name for name in ("diverged", "failed", "not_run") if rows[name].any()]
+    counts = [name for name in ("diverged", "failed") if rows[name].any()]
     keys = [key for key in ("corpus", "backbone") if key in found.table.given]
     values = {
-        name.replace("_", " ").capitalize(): cells.text(rows[name], cells.whole)
-        for name in ["finished", *counts]
+        name.capitalize(): cells.text(rows[name], cells.whole) for name in ["finished", *counts]
     }
     labels = cells.names(rows, [*keys, "architecture"])
-    return cells.table("unscored", "Cells with runs that have no score.", rows, labels, values)
+    caption = "Cells with runs that have no score, and so no dot. The ranking says how they count."
+    return cells.table("unscored", caption, rows, labels, values)

@@ -49,10 +49,12 @@ def warning(found: Analysis) -> str:
     if found.shortcuts is None:
         return ""
     rows = found.shortcuts.predictors
-    each = [
-        f"{row.attribute} (AUC {row.auc:.2f}{f' in {row.corpus}' * len(found.varying('corpus'))})"
-        for row in rows[rows["shortcut"]].itertuples()
-    ]
+    rows, each = rows[rows["shortcut"]], []
+    for attribute, part in rows.groupby("attribute", sort=False):
+        where = " in " + part["corpus"] if found.varying("corpus") else ""
+        each.append(
+            f"{attribute} (AUC {listed(list(part['auc'].map(cells.two_places) + where), 3)})"
+        )
     text = (
         f"The label can partly be told from {listed(each, 4)} alone; models may have learnt that."
     )

@@ -5,7 +5,15 @@ import pandas as pd
 
 from depool_stats.reporting import cells, charts
 from depool_stats.reporting.analysis import Analysis
-from depool_stats.reporting.document import Block, Figure, Omission, Paragraph, Section, Table
+from depool_stats.reporting.document import (
+    Block,
+    Figure,
+    Omission,
+    Paragraph,
+    Points,
+    Section,
+    Table,
+)
 from depool_stats.stats.modelling.results import CollapseModel, ScoreModel
 
 TITLE = "Architecture, backbone or luck"
@@ -29,7 +37,7 @@ def section(found: Analysis) -> Section | Omission:
         return Omission(TITLE, reason or "There are too few runs to fit a model.")
     blocks: list[Block] = []
     if found.scores is not None:
-        blocks.append(Paragraph(" ".join(found.scores.summary)))
+        blocks.append(Points(found.scores.summary))
     if shares:
         blocks.append(_share_figure(shares))
     if len(odds) and odds["low"].notna().any():
@@ -88,12 +96,13 @@ def _shares(shares: dict[str, pd.DataFrame]) -> Table:
 
 def _tests(tests: dict[str, pd.DataFrame]) -> Table:
     aligned = _aligned(tests, "factor")
-    covers = _long(tests).dropna(subset="p")["covers"].iloc[0]
+    covers = _long(tests).dropna(subset="p").groupby("factor")["covers"].first()
+    factors = next(iter(aligned.values())).index
     return cells.table(
         "tests",
-        f"Does each factor matter, over {covers}? Each test has its own 5%.",
+        "Does each factor matter? Each test has its own 5%.",
         _long(tests),
-        {"Factor": list(map(_source, next(iter(aligned.values())).index))},
+        {"Factor": map(_source, factors), "Over": covers.reindex(factors, fill_value=cells.EMPTY)},
         {f"p, {name}": cells.text(table["p"], cells.p_value) for name, table in aligned.items()},
     )
 
@@ -115,6 +124,7 @@ def _odds_ratios(found: Analysis) -> pd.DataFrame:
 def _odds_figure(odds: pd.DataFrame) -> Figure:
     model = odds.loc[odds["low"].notna(), "model"].iloc[0]
     rows = odds[odds["model"] == model].head(charts.MOST_ROWS)
+    rows = rows.iloc[np.lexsort([~rows["reference"].astype(bool), pd.factorize(rows["factor"])[0]])]
     names = [
         f"{row.level} (reference)" if row.reference else row.level for row in rows.itertuples()
     ]

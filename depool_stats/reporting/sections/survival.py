@@ -4,7 +4,7 @@ import pandas as pd
 
 from depool_stats.reporting import cells
 from depool_stats.reporting.analysis import Analysis
-from depool_stats.reporting.document import Block, Omission, Paragraph, Section, Table
+from depool_stats.reporting.document import Block, Omission, Paragraph, Points, Section, Table
 from depool_stats.stats.ranked import Ranking
 from depool_stats.stats.survived import Survival
 from depool_stats.stats.wording import metric_label
@@ -17,7 +17,7 @@ def section(found: Analysis) -> Section | Omission:
     survival = found.survival
     if survival is None or found.ranking is None:
         return Omission(TITLE, found.reasons.get("survival", "It needs a ranking of two or more."))
-    blocks: list[Block] = [Paragraph(" ".join(survival.sentences))]
+    blocks: list[Block] = [Points(survival.sentences)]
     if survival.variations["tested"].any() or survival.pairs["levels"].gt(1).any():
         blocks.append(_pairs(survival, found.ranking))
     blocks.append(Paragraph(_scopes(survival.variations)))
@@ -51,10 +51,12 @@ def _outcome(row: dict) -> str:
 
 
 def _scopes(variations: pd.DataFrame) -> str:
-    untested = variations[~variations["tested"]].groupby("detail", sort=False)["variation"]
-    parts = [
-        f"Not tested with other {cells.either(list(names))}. {detail}" for detail, names in untested
-    ]
+    untested, parts = variations[~variations["tested"]], []
+    if "speakers" in set(untested["variation"]) and "corpora" not in set(untested["variation"]):
+        untested = untested[untested["variation"] != "speakers"]
+        parts.append("Other speakers have no column of their own: other corpora bring them.")
+    for detail, names in untested.groupby("detail", sort=False)["variation"]:
+        parts.append(f"Not tested with other {cells.either(list(names))}. {detail}")
     return " ".join(parts) or "Every kind of variation could be tested."
 
 
