@@ -6,9 +6,10 @@ from typing import Literal
 import numpy as np
 
 from depool_stats.errors import InputError
+from depool_stats.stats.finished import finished_only
 from depool_stats.stats.grid import Grid
 from depool_stats.stats.intervals import Bootstrap, Uncertainty, differences
-from depool_stats.stats.variance import MIN_CORPORA, Variation, uncertainty
+from depool_stats.stats.variance import Variation, uncertainty
 
 Verdict = Literal["better", "worse", "equivalent", "undecided"]
 
@@ -50,24 +51,29 @@ class Contrasts:
     bootstrap: Bootstrap
 
 
-def headline(grid: Grid) -> Variation:
-    return "corpora" if len(grid.corpora) >= MIN_CORPORA else "speakers"
-
-
 def contrast(grid: Grid, variation: Variation, options: Options) -> Contrasts:
+    if (variation, options) not in grid.cache:
+        grid.cache[variation, options] = _contrast(grid, variation, options)
+    found: Contrasts = grid.cache[variation, options]
+    return found
+
+
+def _contrast(grid: Grid, variation: Variation, options: Options) -> Contrasts:
     spread = uncertainty(grid, variation)
     if not options.verdicts:
         spread = Uncertainty(spread.variance * np.nan, spread.df, spread.floor)
-    estimates = _centre(grid, variation)
+    estimates = grid.stratum_means.mean(1) if variation == "strata" else grid.estimates
     bootstrap = Bootstrap(estimates, spread, options.resamples, options.seed)
     gap, width = differences(estimates), spread.half_width(bootstrap.level)
     low, high, p = gap - width, gap + width, spread.p_values(gap)
     finished, depends = gap, np.zeros(gap.shape, dtype=bool)
     if grid.penalised.any():
         # A penalty is a convention, not a measurement: a verdict must hold without it too.
-        finished, other_width, other_p = _finished_only(grid, variation, bootstrap.level)
+        finished, other = finished_only(grid, variation)
+        other_width, other_p = other.half_width(bootstrap.level), other.p_values(finished)
         other_low, other_high = finished - other_width, finished + other_width
         apply = ~np.isnan(finished) & (grid.penalised[:, None] | grid.penalised)
+        np.fill_diagonal(apply, False)
         depends = apply & (gap * finished < 0)
         if options.verdicts:
             depends |= apply & (
@@ -94,26 +100,3 @@ def contrast(grid: Grid, variation: Variation, options: Options) -> Contrasts:
 def verdicts(low: np.ndarray, high: np.ndarray, margin: float) -> np.ndarray:
     inside = (low > -margin) & (high < margin)
     return np.select([low > 0, high < 0, inside], ["better", "worse", "equivalent"], "undecided")
-
-
-def _centre(grid: Grid, variation: Variation) -> np.ndarray:
-    return grid.stratum_means.mean(1) if variation == "strata" else grid.estimates
-
-
-def _finished_only(grid: Grid, variation: Variation, level: float) -> np.ndarray:
-    """Difference, half-width and p-value of each pair, on the blocks that both finished."""
-    result = np.full((3, len(grid.systems), len(grid.systems)), np.nan)
-    patterns, kind = np.unique(grid.real_runs > 0, axis=0, return_inverse=True)
-    for first, second in zip(*np.triu_indices(len(patterns)), strict=True):
-        blocks = patterns[first] & patterns[second]
-        systems = np.flatnonzero((kind == first) | (kind == second))
-        if len(systems) < 2 or not blocks.any():
-            continue
-        part = grid.of_blocks(blocks, list(systems)).without_penalties()
-        # Too few shared corpora cannot stand for others; they still answer for themselves.
-        spread = uncertainty(part, headline(part) if variation == "corpora" else variation)
-        gap = differences(_centre(part, variation))
-        a, b = np.nonzero((kind[systems, None] != kind[systems]) == (first != second))
-        found = np.stack([gap, spread.half_width(level), spread.p_values(gap)])
-        result[:, systems[a], systems[b]] = found[:, a, b]
-    return result

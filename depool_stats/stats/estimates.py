@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from depool_stats.errors import InputError
-from depool_stats.stats.contrasts import headline
-from depool_stats.stats.grid import OTHER, Factor, Grid, build_grid
+from depool_stats.stats.arranging import build_grid
+from depool_stats.stats.grid import OTHER, Factor, Grid
 from depool_stats.stats.inputs import Source, normalise
-from depool_stats.stats.ranking import interval
-from depool_stats.stats.variance import uncertainty
+from depool_stats.stats.intervals import Uncertainty
+from depool_stats.stats.variance import headline, uncertainty
 
 
 def estimates(table: Source, metrics: Sequence[str], by: Sequence[str]) -> pd.DataFrame:
@@ -31,8 +31,9 @@ def estimates(table: Source, metrics: Sequence[str], by: Sequence[str]) -> pd.Da
         if whole.scores.relative:
             whole = build_grid(source, metric, higher_is_better, factor, "raw")
         for grid in _slices(whole, by):
-            width = uncertainty(grid, headline(grid)).half_width().diagonal()
-            width = np.where(np.isfinite(width) & (source.selection != "test"), width, np.nan)
+            spread = uncertainty(grid, headline(grid))
+            known = np.isfinite(spread.variance.diagonal()) & (source.selection != "test")
+            limits = own_limits(grid, spread)
             centre, sign, count = grid.estimates, grid.scores.sign, len(grid.systems)
             pieces.append(
                 {
@@ -41,13 +42,34 @@ def estimates(table: Source, metrics: Sequence[str], by: Sequence[str]) -> pd.Da
                     factor: grid.systems,
                     "metric": [metric] * count,
                     "estimate": sign * centre,
-                    **interval(centre - width, centre + width, sign, grid.scores.bounds),
+                    **{end: np.where(known, limit, np.nan) for end, limit in limits.items()},
                     "runs": grid.real_runs.sum(1),
                 }
             )
     columns = [*by, "metric", "estimate", "low", "high", "runs"]
     rows = pd.DataFrame({name: np.concatenate([p[name] for p in pieces]) for name in columns})
     return rows[rows["runs"] > 0].reset_index(drop=True)
+
+
+def own_limits(grid: Grid, spread: Uncertainty) -> dict[str, np.ndarray]:
+    """Each system's own 95% interval."""
+    centre, width = grid.estimates, spread.half_width().diagonal()
+    low, high = centre - width, centre + width
+    if grid.scores.bounds[1] == 1 and any(corpus.speakers for corpus in grid.corpora):
+        # A luckily high share of speakers also looks too certain, so reach as far as Wilson does.
+        squared = replace(spread, floor=0 * spread.floor).half_width().diagonal() ** 2
+        with np.errstate(invalid="ignore", divide="ignore"):
+            pull = squared / (centre * (1 - centre))
+            reach = np.sqrt(squared + pull**2 / 4)
+            low = np.fmin(low, (centre + pull / 2 - reach) / (1 + pull))
+            high = np.fmax(high, (centre + pull / 2 + reach) / (1 + pull))
+    low, high = np.clip([low, high], *grid.scores.bounds)
+    return in_own_units(low, high, grid.scores.sign)
+
+
+def in_own_units(low: np.ndarray, high: np.ndarray, sign: int) -> dict[str, np.ndarray]:
+    """Limits with higher better, back in the metric's direction."""
+    return {"low": low, "high": high} if sign > 0 else {"low": 0.0 - high, "high": 0.0 - low}
 
 
 def _slices(grid: Grid, by: Sequence[str]) -> Iterator[Grid]:

@@ -6,13 +6,14 @@ import pandas as pd
 from depool_stats.stats.contrasts import Contrasts
 from depool_stats.stats.grid import OTHER, Grid
 from depool_stats.stats.inputs import RunTable
+from depool_stats.stats.intervals import differences
 from depool_stats.stats.wording import counted, listed
 
 
 def count_runs(source: RunTable, grid: Grid) -> dict[str, np.ndarray]:
     """A run is missing where another system has more runs with that corpus and backbone."""
-    system = pd.factorize(source.runs[grid.factor], sort=True)[0]
-    corpus, stratum = (pd.factorize(source.runs[key])[0] for key in ("corpus", OTHER[grid.factor]))
+    system = source.coded(grid.factor)[0]
+    corpus, stratum = (source.coded(key)[0] for key in ("corpus", OTHER[grid.factor]))
     block, blocks = pd.factorize(corpus * (stratum.max() + 1) + stratum)
     count = len(grid.systems)
     cells = np.bincount(block * count + system, minlength=len(blocks) * count).reshape(-1, count)
@@ -52,4 +53,21 @@ def failure_notes(grid: Grid, runs: dict[str, np.ndarray], found: Contrasts) -> 
             if changed
             else "Leaving failed and skipped runs out instead changes no order and no verdict."
         )
+    if (runs["missing"] > 0).any() and (reversed_ := _reversed_by_missing(grid)) is not None:
+        notes.append(
+            "Missing runs are left out. Scoring them as failures instead "
+            + (f"reverses {counted(reversed_, 'pair')}." if reversed_ else "changes no order.")
+        )
     return notes
+
+
+def _reversed_by_missing(grid: Grid) -> int | None:
+    """None where only whole cells are missing, since those are scored as failures already."""
+    shares = [corpus.present.sum(2) / corpus.present.sum(2).max(0) for corpus in grid.corpora]
+    if all((share == 1).all() for share in shares):
+        return None
+    means = [
+        (share * corpus.cell_means + (1 - share) * corpus.penalty).mean(1)
+        for corpus, share in zip(grid.corpora, shares, strict=True)
+    ]
+    return int((differences(np.mean(means, 0)) * differences(grid.estimates) < 0).sum() // 2)

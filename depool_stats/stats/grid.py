@@ -4,23 +4,16 @@ The systems are what is ranked and the strata are averaged over: architectures a
 the reverse. A replicate is one seed on one split.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
-import pandas as pd
 
-from depool_stats.errors import InputError
-from depool_stats.results.schema import METRICS
-from depool_stats.stats.inputs import RunTable
-from depool_stats.stats.scoring import Scale, Scores, score_runs
+from depool_stats.stats.scoring import Scores
 
 Factor = Literal["architecture", "backbone"]
 OTHER: dict[Factor, Factor] = {"architecture": "backbone", "backbone": "architecture"}
-MAX_SYSTEMS = 1000
-MAX_GRID_ENTRIES = 250_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,18 +30,49 @@ class CorpusGrid:
     values: np.ndarray  # [system, stratum, replicate]; NaN where there is no run
     penalised: np.ndarray  # the value stands in for a run that failed or a cell that was skipped
     collapsed: np.ndarray
+    diverged: np.ndarray
+    penalty: float
     seeds: np.ndarray  # [replicate], numbered alike in all corpora
-    splits: np.ndarray  # [replicate], numbered from 0
+    splits: np.ndarray  # [replicate], numbered from 0 and sorted
     test_to_train: float  # NaN where the table does not give the sizes
+    test_share: float  # NaN where the table does not give it
     speakers: Speakers | None
+    cache: dict[Any, Any] = field(default_factory=dict, init=False)
 
     @cached_property
     def present(self) -> np.ndarray:
         return ~np.isnan(self.values)
 
     @cached_property
+    def real(self) -> np.ndarray:
+        return np.asarray(self.present & ~self.penalised)
+
+    @property
+    def broken(self) -> np.ndarray:
+        return np.asarray(self.present & (self.collapsed | self.diverged))
+
+    @cached_property
     def cell_means(self) -> np.ndarray:
         return mean_where(self.values, self.present)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """Of each run, in its system's mean over the corpus."""
+        return np.asarray(self.present / (self.present.sum(2, keepdims=True) * len(self.strata)))
+
+    @cached_property
+    def split_count(self) -> int:
+        return int(self.splits[-1]) + 1
+
+    def by_split(self, values: np.ndarray, axis: int) -> np.ndarray:
+        """Add up the replicates of each split."""
+        starts = np.searchsorted(self.splits, np.arange(self.split_count))
+        return np.add.reduceat(values, starts, axis, dtype=float)
+
+    def without_penalties(self) -> Self:
+        """Only where every cell has a real run."""
+        values = np.where(self.penalised, np.nan, self.values)
+        return replace(self, values=values, penalised=np.zeros_like(self.penalised))
 
     def select(self, systems: np.ndarray | slice, strata: np.ndarray | slice) -> Self:
         speakers = self.speakers
@@ -60,6 +84,7 @@ class CorpusGrid:
             values=self.values[systems][:, strata],
             penalised=self.penalised[systems][:, strata],
             collapsed=self.collapsed[systems][:, strata],
+            diverged=self.diverged[systems][:, strata],
             speakers=speakers,
         )
 
@@ -73,6 +98,7 @@ class Grid:
     strata: list[str]
     corpora: list[CorpusGrid]
     scores: Scores
+    cache: dict[Any, Any] = field(default_factory=dict, init=False)
 
     @cached_property
     def block_means(self) -> np.ndarray:
@@ -106,8 +132,7 @@ class Grid:
     @cached_property
     def real_runs(self) -> np.ndarray:
         """[system, block]: runs that stand for themselves."""
-        counts = [(corpus.present & ~corpus.penalised).sum(2) for corpus in self.corpora]
-        return np.concatenate(counts, axis=1)
+        return np.concatenate([corpus.real.sum(2) for corpus in self.corpora], axis=1)
 
     @cached_property
     def penalised(self) -> np.ndarray:
@@ -119,26 +144,12 @@ class Grid:
         sizes = np.bincount(self.block_corpora, blocks)
         return np.asarray(blocks / (np.maximum(sizes, 1)[self.block_corpora] * (sizes > 0).sum()))
 
-    def of_blocks(self, blocks: np.ndarray, systems: Sequence[int] | None = None) -> Self:
-        chosen: np.ndarray | slice = slice(None) if systems is None else np.asarray(systems)
+    def of_blocks(self, blocks: np.ndarray) -> Self:
         ends = np.cumsum([len(corpus.strata) for corpus in self.corpora])
         corpora = [
-            corpus if systems is None and keep.all() else corpus.select(chosen, keep)
+            corpus if keep.all() else corpus.select(slice(None), keep)
             for corpus, keep in zip(self.corpora, np.split(blocks, ends[:-1]), strict=True)
             if keep.any()
-        ]
-        names = self.systems if systems is None else [self.systems[i] for i in systems]
-        return replace(self, systems=names, corpora=corpora)
-
-    def without_penalties(self) -> Self:
-        """Only for blocks in which every system has a real run."""
-        corpora = [
-            replace(
-                corpus,
-                values=np.where(corpus.penalised, np.nan, corpus.values),
-                penalised=np.zeros_like(corpus.penalised),
-            )
-            for corpus in self.corpora
         ]
         return replace(self, corpora=corpora)
 
@@ -147,112 +158,3 @@ def mean_where(values: np.ndarray, keep: np.ndarray) -> np.ndarray:
     """The mean over the last axis of what is kept; NaN where nothing is."""
     with np.errstate(invalid="ignore"):
         return np.asarray(np.where(keep, values, 0).sum(-1) / keep.sum(-1))
-
-
-def build_grid(
-    table: RunTable,
-    metric: str,
-    higher_is_better: bool,
-    factor: Factor = "architecture",
-    scale: Scale = "auto",
-) -> Grid:
-    if factor not in OTHER:
-        raise InputError(f"The factor must be architecture or backbone, not {factor!r}.")
-    key = (metric, higher_is_better, scale)
-    if key not in table.cache:
-        table.cache[key] = score_runs(table, metric, higher_is_better, scale)
-    if (*key, factor) not in table.cache:
-        table.cache[*key, factor] = _build(table, table.cache[key], factor)
-    grid: Grid = table.cache[*key, factor]
-    return grid
-
-
-def _build(table: RunTable, scores: Scores, factor: Factor) -> Grid:
-    runs = table.runs
-    system, systems = pd.factorize(runs[factor], sort=True)
-    stratum, strata = pd.factorize(runs[OTHER[factor]], sort=True)
-    corpus, corpora = pd.factorize(runs["corpus"], sort=True)
-    seed, split = (pd.factorize(runs[column], sort=True)[0] for column in ("seed", "split"))
-    if len(systems) > MAX_SYSTEMS:
-        raise InputError(
-            f"The {factor} column has {len(systems)} levels, and at most {MAX_SYSTEMS} can be "
-            "ranked. Does it hold run names? Group the runs of one system under one name."
-        )
-    replicate = split * (seed.max() + 1) + seed
-
-    # What no system finished, as in a sweep that was stopped, says nothing about any of them.
-    used = ~np.isnan(scores.values)
-    if scores.failed.any():
-        attempt = [corpus, stratum, replicate if "seed" in table.given else split]
-        used &= pd.Series(used & ~scores.failed).groupby(attempt).transform("any").to_numpy()
-    ratio = np.full(len(runs), np.nan)
-    if {"train_speakers", "test_speakers"} <= set(runs):
-        ratio = table.scores("test_speakers") / np.maximum(table.scores("train_speakers"), 1)
-
-    predictions = table.predictions if scores.metric in METRICS and not scores.relative else None
-    if predictions is not None:
-        influence = scores.sign * predictions.influence(scores.metric, len(runs))
-        influence[(scores.failed | scores.diverged)[predictions.run]] = 0
-        unpredicted = np.bincount(predictions.run, minlength=len(runs)) == 0
-        unpredicted &= ~(scores.failed | scores.diverged)
-        rows_of = _positions_by(np.where(used, corpus, -1)[predictions.run])
-
-    grids, position = [], np.zeros((3, len(runs)), dtype=int)
-    for code, members in _positions_by(np.where(used, corpus, -1)).items():
-        own_strata, at_stratum = np.unique(stratum[members], return_inverse=True)
-        _, first, at = np.unique(replicate[members], return_index=True, return_inverse=True)
-        shape = (len(systems), len(own_strata), len(first))
-        position[:, members] = where = (system[members], at_stratum, at)
-        values = _scatter(shape, where, scores.values[members], np.nan)
-        # A skipped cell scores the penalty on every replicate that its block has.
-        absent = np.isnan(values)
-        skipped = absent.all(2, keepdims=True) & ~absent.all(0)
-        values[skipped] = scores.penalty[members[0]]
-        speakers, splits = None, split[members][first]
-        if predictions is not None and code in rows_of and not unpredicted[members].any():
-            rows = rows_of[code]
-            _, one, speaker = np.unique(predictions.speaker[rows], True, True)
-            entries = (*position[:, predictions.run[rows]], speaker)
-            speakers = Speakers(
-                _scatter((*shape, len(one)), entries, influence[rows], 0.0),
-                _scatter((len(first), len(one)), entries[2:], True, False),
-                predictions.positive[rows][one],
-            )
-            # Fold 0 of one seed need not be fold 0 of the next: the test speakers tell.
-            test_sets = pd.factorize(pd.Series([row.tobytes() for row in speakers.tested]))[0]
-            splits = splits * len(first) + test_sets
-        grids.append(
-            CorpusGrid(
-                name=corpora[code],
-                strata=own_strata,
-                values=values,
-                penalised=_scatter(shape, where, scores.failed[members], False) | skipped,
-                collapsed=_scatter(shape, where, scores.collapsed[members], False),
-                seeds=seed[members][first],
-                splits=np.unique(splits, return_inverse=True)[1],
-                test_to_train=float(mean_where(ratio[members], ~np.isnan(ratio[members]))),
-                speakers=speakers,
-            )
-        )
-    return Grid(factor, list(systems), list(strata), grids, scores)
-
-
-def _positions_by(codes: np.ndarray) -> dict[int, np.ndarray]:
-    order = np.argsort(codes, kind="stable")
-    levels, starts = np.unique(codes[order], return_index=True)
-    groups = zip(levels, np.split(order, starts[1:]), strict=True)
-    return {int(level): members for level, members in groups if level >= 0}
-
-
-def _scatter(
-    shape: tuple[int, ...], where: tuple[np.ndarray, ...], values: np.ndarray | bool, rest: float
-) -> np.ndarray:
-    if np.prod(shape, dtype=float) > MAX_GRID_ENTRIES:
-        raise InputError(
-            f"One corpus needs {' × '.join(map(str, shape))} entries (systems, backbones, seeds "
-            f"and speakers), and the limit is {MAX_GRID_ENTRIES:,}. Rank fewer systems at once, "
-            "or give the runs without their predictions."
-        )
-    array = np.full(shape, rest)
-    array[where] = values
-    return array

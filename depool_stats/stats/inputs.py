@@ -1,6 +1,7 @@
 """One shape for every table that the statistics accept."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from os import PathLike
 from typing import Any, Self, TypeAlias, cast, get_args
 
@@ -37,7 +38,18 @@ class RunTable:
             choices = ", ".join(map(str, self.runs.select_dtypes("number").columns)) or "none"
             raise InputError(f"There is no metric {metric!r}. Columns of numbers: {choices}.")
         values = _numbers(self.runs[metric])
-        return np.where(np.isfinite(values) & (self.runs["status"] == "ok"), values, np.nan)
+        return np.where(np.isfinite(values) & self.ok, values, np.nan)
+
+    @cached_property
+    def ok(self) -> np.ndarray:
+        return (self.runs["status"] == "ok").to_numpy()
+
+    def coded(self, column: str) -> tuple[np.ndarray, list[str]]:
+        """Each run's level of a key column, and the levels in sorted order."""
+        if column not in self.cache:
+            codes, levels = pd.factorize(self.runs[column], sort=True)
+            self.cache[column] = codes, list(levels)
+        return cast(tuple[np.ndarray, list[str]], self.cache[column])
 
     def choose(self, metric: str | None, higher_is_better: bool | None) -> tuple[str, bool]:
         """Fill in the metric and its direction from the source."""

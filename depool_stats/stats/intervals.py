@@ -23,7 +23,7 @@ class Uncertainty:
     """
 
     variance: np.ndarray
-    df: np.ndarray
+    df: np.ndarray | float
     floor: np.ndarray
 
     def half_width(self, level: float = ALPHA) -> np.ndarray:
@@ -36,6 +36,12 @@ class Uncertainty:
             sampled = stdtr(self.df, -np.abs(differences) / np.sqrt(self.variance))
             p = 2 * np.maximum(sampled, ndtr(-np.abs(differences) / self.floor))
         return np.where(np.isnan(p), 1.0, p)
+
+    def power(self, difference: float, level: float) -> np.ndarray:
+        """The chance that a true difference of this size would be found."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            reach = (difference - self.half_width(level)) / np.sqrt(self.variance)
+        return np.asarray(stdtr(self.df, reach))
 
     def detectable(self, level: float) -> np.ndarray:
         """The true difference that would be found four times in five."""

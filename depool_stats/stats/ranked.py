@@ -78,13 +78,16 @@ class Ranking(Displayed):
         name, score = first[self.factor], f"{self.label} ({number(first['estimate'])})"
         if len(self.table) == 1:
             return f"{name} is the only {self.factor}, so its {score} has nothing to rank against."
-        best = "highest" if self.higher_is_better else "lowest"
         tied = self.pairs["b"][(self.pairs["a"] == name) & (self.pairs["difference"] == 0)]
-        lead = f"{listed([name, *tied])} {'share' if len(tied) else 'has'} the {best} mean {score}"
+        lead = f"{listed([name, *tied])} {'share the lead' if len(tied) else 'leads'} in {score}"
+        if not self.higher_is_better:
+            lead = f"{lead[:-1]}; lower is better)"
         if not self.measured:
             return f"{lead}."
         if rivals == [name]:
-            return f"{lead}, and is better than every other {self.factor}."
+            if first["rank_high"] == 1:
+                return f"{lead}, and is better than every other {self.factor}."
+            return f"{lead}, and every other {self.factor} is worse than some rival."
         if len(rivals) == len(self.table):
             everyone = "either" if len(rivals) == 2 else f"any of the {len(rivals)}"
             return f"{lead}, but {everyone} could be the best."

@@ -7,20 +7,21 @@ import numpy as np
 import pandas as pd
 
 from depool_stats.errors import InputError
+from depool_stats.stats.arranging import build_grid
 from depool_stats.stats.contrasts import (
     DEFAULT_MARGIN,
     DEFAULT_RESAMPLES,
     Contrasts,
     Options,
     contrast,
-    headline,
 )
+from depool_stats.stats.estimates import in_own_units, own_limits
 from depool_stats.stats.failures import count_runs, failure_notes
-from depool_stats.stats.grid import OTHER, Factor, Grid, build_grid
+from depool_stats.stats.grid import OTHER, Factor, Grid
 from depool_stats.stats.inputs import RunTable, Source, normalise
 from depool_stats.stats.ranked import Ranking
 from depool_stats.stats.scoring import TIE_TOLERANCE, Scale, tied_ranks
-from depool_stats.stats.variance import Variation
+from depool_stats.stats.variance import Variation, headline
 from depool_stats.stats.wording import coverage
 
 __all__ = ["Ranking", "rank", "rank_within"]
@@ -63,7 +64,7 @@ def rank_within(
         raise InputError(f"{factor}s can be ranked within corpus or {OTHER[factor]}, not {by!r}.")
     metric, higher_is_better = source.choose(metric, higher_is_better)
     scored = ~np.isnan(source.scores(metric))
-    level, levels = pd.factorize(source.runs[by], sort=True)
+    level, levels = source.coded(by)
     return {
         name: replace(
             rank(source.where(level == code), metric, higher_is_better, **options), exploratory=True
@@ -77,11 +78,11 @@ def rank_grid(source: RunTable, grid: Grid, options: Options) -> Ranking:
     found = contrast(grid, headline(grid), options)
     order = best_first(grid)
     names, sign = np.array(grid.systems, dtype=object), grid.scores.sign
-    width = found.bootstrap.uncertainty.half_width().diagonal()
+    spread = found.bootstrap.uncertainty
     table = {
         grid.factor: names,
         "estimate": sign * grid.estimates,
-        **interval(grid.estimates - width, grid.estimates + width, sign, grid.scores.bounds),
+        **own_limits(grid, spread),
         "mean_rank": tied_ranks(grid.block_means).mean(1),
         "rank_low": 1 + (found.verdict == "worse").sum(1),
         "rank_high": len(names) - (found.verdict == "better").sum(1),
@@ -107,7 +108,7 @@ def rank_grid(source: RunTable, grid: Grid, options: Options) -> Ranking:
             }
         ),
         runs=pd.DataFrame({name: column[order] for name, column in runs.items()}),
-        measured=bool(np.isfinite(width).any()),
+        measured=bool(np.isfinite(spread.variance).any()),
         notes=[*grid.scores.notes, *failure_notes(grid, runs, found)],
     )
 
@@ -121,21 +122,13 @@ def ordered_pairs(order: np.ndarray) -> np.ndarray:
     return order[np.array(np.triu_indices(len(order), 1))]
 
 
-def interval(
-    low: np.ndarray, high: np.ndarray, sign: int, bounds: tuple[float, float] = (-np.inf, np.inf)
-) -> dict[str, np.ndarray]:
-    """Limits with higher better, back in the metric's own units."""
-    low, high = np.clip(low, *bounds), np.clip(high, *bounds)
-    return {"low": low, "high": high} if sign > 0 else {"low": 0.0 - high, "high": 0.0 - low}
-
-
 def pair_columns(grid: Grid, found: Contrasts, a: np.ndarray, b: np.ndarray) -> dict[str, Any]:
     names, sign = np.array(grid.systems, dtype=object), grid.scores.sign
     return {
         "a": names[a],
         "b": names[b],
         "difference": sign * found.difference[a, b] + 0.0,
-        **interval(found.low[a, b], found.high[a, b], sign),
+        **in_own_units(found.low[a, b], found.high[a, b], sign),
         "p_adjusted": found.p_adjusted[a, b],
         "verdict": found.verdict[a, b],
     }

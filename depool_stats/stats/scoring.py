@@ -48,7 +48,7 @@ def score_runs(table: RunTable, metric: str, higher_is_better: bool, scale: Scal
     if not finished.any():
         raise InputError(f"None of the {len(values)} runs has a finite {metric}.")
 
-    corpus = pd.factorize(table.runs["corpus"])[0]
+    corpus = table.coded("corpus")[0]
     span = _span(metric, values[finished])
     chance = _chance(metric, values[finished], span)
     penalty = _penalty(table, values, corpus, chance if span else np.nan)
@@ -72,6 +72,7 @@ def score_runs(table: RunTable, metric: str, higher_is_better: bool, scale: Scal
         penalty, bounds, chance = np.zeros(len(values)), (0.0, 1.0), 0.0
     else:
         values, bounds = raw, (0.0, span) if span else (-np.inf, np.inf)
+    flagged = (collapsed | diverged) & ~np.isnan(values)
     return Scores(
         metric=metric,
         sign=1 if relative else sign,
@@ -83,7 +84,7 @@ def score_runs(table: RunTable, metric: str, higher_is_better: bool, scale: Scal
         collapsed=collapsed,
         penalty=penalty,
         bounds=bounds,
-        collapse_score=float(np.fmin(chance, np.nanmin(values))) if seen else chance,
+        collapse_score=float(np.fmin(chance, values[flagged].mean())) if flagged.any() else chance,
         collapse_seen=seen,
         notes=tuple(notes),
     )
@@ -109,7 +110,7 @@ def _undefined(table: RunTable, metric: str, finished: np.ndarray) -> np.ndarray
     if table.predictions is None or metric not in METRICS:
         return np.zeros(len(finished), dtype=bool)
     predicted = np.bincount(table.predictions.run, minlength=len(finished)) > 0
-    undefined = predicted & ~finished & (table.runs["status"] == "ok").to_numpy()
+    undefined = predicted & ~finished & table.ok
     if undefined.sum() > finished.sum():
         raise InputError(
             f"{undefined.sum()} of {len(finished)} runs test one class only, so they have no "
@@ -140,7 +141,7 @@ def _penalty(table: RunTable, values: np.ndarray, corpus: np.ndarray, chance: fl
     series = pd.Series(values)
     if np.isnan(chance):
         return series.groupby(corpus).transform("min").to_numpy()
-    cells = [corpus, table.runs["backbone"], table.runs["architecture"]]
+    cells = [corpus, table.coded("backbone")[0], table.coded("architecture")[0]]
     means = series.groupby(cells, sort=False).transform("mean")
     return np.asarray(np.fmin(means.groupby(corpus).transform("min").to_numpy(), chance))
 

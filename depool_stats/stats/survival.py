@@ -9,21 +9,17 @@ import pandas as pd
 
 from depool_stats.errors import InputError
 from depool_stats.results.schema import METRICS
-from depool_stats.stats.contrasts import (
-    DEFAULT_MARGIN,
-    DEFAULT_RESAMPLES,
-    Options,
-    contrast,
-    headline,
-)
-from depool_stats.stats.grid import OTHER, Factor, Grid, build_grid, mean_where
+from depool_stats.stats.arranging import build_grid
+from depool_stats.stats.contrasts import DEFAULT_MARGIN, DEFAULT_RESAMPLES, Options, contrast
+from depool_stats.stats.finished import paired_gaps
+from depool_stats.stats.grid import OTHER, Factor, Grid, mean_where
 from depool_stats.stats.inputs import RunTable, Source, normalise
 from depool_stats.stats.intervals import differences
 from depool_stats.stats.ranking import best_first, ordered_pairs, pair_columns, times_ahead
 from depool_stats.stats.scoring import Scale
 from depool_stats.stats.smaller_studies import smaller_studies
 from depool_stats.stats.survived import UNTESTED, Survival
-from depool_stats.stats.variance import MIN_CORPORA, MIN_STRATA, Variation
+from depool_stats.stats.variance import MIN_CORPORA, MIN_STRATA, Variation, headline
 from depool_stats.stats.wording import counted, coverage, reaches_speakers
 
 __all__ = ["Survival", "survival"]
@@ -160,11 +156,7 @@ def _without_collapsed(grid: Grid) -> Iterator[_Change]:
         [mean_where(corpus.values, corpus.present & ~corpus.collapsed) for corpus in grid.corpora],
         axis=1,
     )
-    worked = ~np.isnan(means)
-    weights = worked * grid.block_weights(np.ones(means.shape[1], dtype=bool))
-    with np.errstate(invalid="ignore"):
-        shared = np.nan_to_num(means) @ weights.T / (worked @ weights.T)
-    gaps = np.where(np.isclose(shared, shared.T, rtol=1e-9, atol=0), 0, shared - shared.T)
+    gaps = paired_gaps(means, grid.block_corpora)[0]
     yield _Change("without collapsed runs", "", gaps, None, grid.scores.sign)
 
 

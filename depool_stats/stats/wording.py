@@ -46,12 +46,15 @@ def coverage(grid: Grid, variation: Variation) -> str:
         return f"other {other}s like these {strata}, with these speakers and seeds{averaged}"
     if variation == "speakers" and reaches_speakers(grid):
         predicted = all(corpus.speakers is not None for corpus in grid.corpora)
-        return f"other seeds and {'speakers' if predicted else 'samples'}{averaged}"
-    if any(corpus.splits.max() > 0 for corpus in grid.corpora):
+        people = "speakers" if predicted else "samples"
+        if all(corpus.split_count > 1 for corpus in grid.corpora):
+            return f"other seeds and {people}{averaged}"
+        return f"other seeds and test {people}, with these training {people}{averaged}"
+    if any(corpus.split_count > 1 for corpus in grid.corpora):
         return f"other seeds and splits of these speakers{averaged}"
     test_sets = "these test sets" if len(grid.corpora) > 1 else "this test set"
     return f"other seeds on {test_sets}{averaged}"
 
 
 def reaches_speakers(grid: Grid) -> bool:
-    return all(corpus.speakers is not None or corpus.splits.max() > 0 for corpus in grid.corpora)
+    return all(corpus.speakers is not None or corpus.split_count > 1 for corpus in grid.corpora)

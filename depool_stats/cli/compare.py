@@ -1,0 +1,39 @@
+"""`depool-stats compare`: one pair, in a few sentences."""
+
+import argparse
+from pathlib import Path
+
+from depool_stats.cli.sources import add_source_options, load_sources
+from depool_stats.console import say
+
+
+def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    parser = commands.add_parser(
+        "compare",
+        help="say whether one architecture is better than another",
+        description="Give the ranking's verdict on two architectures, or two backbones.",
+    )
+    add_sources(parser)
+    parser.add_argument("a", metavar="A", help="the one that the verdict is about")
+    parser.add_argument("b", metavar="B", help="the one that it is set against")
+    parser.add_argument(
+        "--margin",
+        type=float,
+        default=0.05,
+        help="differences known to be smaller count as equivalent (default: %(default)s)",
+    )
+    parser.set_defaults(run=run)
+
+
+def add_sources(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "sources", nargs="+", type=Path, metavar="SOURCE", help="a sweep's folder, or any results"
+    )
+    add_source_options(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    from depool_stats.stats.comparison import compare
+
+    results = load_sources(options.sources, options)
+    say(str(compare(results, options.a, options.b, margin=options.margin)))
