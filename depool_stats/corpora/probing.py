@@ -8,10 +8,13 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 import soundfile
 
+from depool_stats.corpora.audio import to_mono
+
 # Speech recorded far too quietly still swings a hundred times more; dither swings less.
 SILENT_SWING = 2e-4
 _FRAMES_A_SECOND = 10
-_BLOCK_SAMPLES = 2**18
+_BLOCK_SAMPLES = 2**17
+_CONTENT_STRIDE = 31
 
 
 @dataclass(frozen=True)
@@ -50,12 +53,13 @@ def _probe_audio(path: Path, digest: str) -> Probe:
         with soundfile.SoundFile(path) as audio:
             rate, promised = audio.samplerate, audio.frames
             frame = max(rate // _FRAMES_A_SECOND, 1)
-            block = frame * max(_BLOCK_SAMPLES // (frame * audio.channels), 1)
+            block = frame * max(_BLOCK_SAMPLES // frame, 1)
             while len(channels := audio.read(block, dtype="float32", always_2d=True)):
-                mono = channels @ np.full(audio.channels, 1 / audio.channels, np.float32)
-                content.update(mono.data)
+                mono = to_mono(channels)
                 starts = np.arange(0, len(mono), frame)
                 swings.append(np.maximum.reduceat(mono, starts) - np.minimum.reduceat(mono, starts))
+                # Enough to tell recordings apart, at a fraction of the cost of every sample.
+                content.update(mono[::_CONTENT_STRIDE].tobytes() + swings[-1].tobytes())
                 samples += len(mono)
             header = re.search(r"^data : (\d+) \(should be (\d+)\)", audio.extra_info, re.MULTILINE)
     except (soundfile.SoundFileError, TypeError) as error:  # TypeError: `.raw` has no header

@@ -10,10 +10,12 @@ import pandas as pd
 
 from depool_stats.errors import InputError
 from depool_stats.results.bundle import Results
+from depool_stats.results.folder import is_sweep, read_sweep
 from depool_stats.results.importing import vocabulary
 from depool_stats.results.importing.merging import merge
 from depool_stats.results.importing.metric import choose_metric, direction
-from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions
+from depool_stats.results.importing.several import with_file_names
+from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions, counted
 from depool_stats.results.importing.tables import assemble, interpret
 from depool_stats.results.schema import RUN_KEY
 from depool_stats.tabular.columns import quoted, refuse_unknown_roles
@@ -97,6 +99,7 @@ def _gather(
     if options.wide not in (None, *RUN_KEY):
         raise InputError(f"--wide takes one of {quoted(RUN_KEY)}, not {options.wide!r}.")
     sources = [s for each in given for s in (each if isinstance(each, list | tuple) else [each])]
+    sources = [each for source in sources for each in _opened(source)]
     if not sources:
         raise InputError("Give a sweep's folder or a table of results.")
     parts: dict[str, Results] = {}
@@ -113,30 +116,27 @@ def _gather(
             raise InputError(
                 f"Expected a path, a DataFrame or Results, not {type(source).__name__}."
             )
+        elif str(Path(source)) in parts or Path(source).resolve() in paths:
+            raise InputError(f"{source} is given twice, which would duplicate its runs.")
         elif (path := Path(source)).is_dir():
-            parts[str(path)] = _read_folder(path)
-        elif path.resolve() in paths:
-            raise InputError(f"{path} is given twice, which would duplicate its runs.")
+            parts[str(path)] = read_sweep(path)
         else:
             table = read_table(path, known=vocabulary.KNOWN, sheet=options.sheet)
             sheets.append(Sheet(str(path), table, f"{path.stem} {table.attrs.pop('title', '')}"))
             paths.append(path.resolve())
-    for sheet, file_name in zip(sheets, _file_names(paths), strict=True):
-        if len(sheets) > 1 or FILE in options.columns.values():
-            sheet.cells = sheet.cells.rename(columns={FILE: f"{FILE} (unused)"})
-            sheet.cells[FILE] = file_name or sheet.source
+    if len(sheets) > 1 or FILE in options.columns.values():
+        sheets = with_file_names(sheets, paths)
+    readings: dict[str, list[str]] = {}
+    for sheet in sheets:
         interpret(sheet, options)
+        found = "; ".join(f"{role} from {origin}" for role, origin in sheet.roles.items())
+        readings.setdefault(found, []).extend(sheet.files or [sheet.source])
+    for found, (first, *more) in readings.items():
+        others = f" and {counted(len(more), 'more file')}" if more else ""
         if tell:
-            found = "; ".join(f"{role} from {origin}" for role, origin in sheet.roles.items())
-            tell(f"{sheet.source}: {found}.")
-    if (
-        parts
-        and not sheets
-        and (options.columns or options.where or options.ignore or options.wide)
-    ):
-        raise InputError(
-            "--column, --where, --ignore and --wide are for tables. Name the runs.csv."
-        )
+            tell(f"{first}{others}: {found}.")
+    if not sheets and (options.columns or options.where or options.ignore or options.wide):
+        raise InputError("--column, --where, --ignore and --wide are for tables. Name runs.csv.")
     only_predictions = not parts and all("speaker" in sheet.roles for sheet in sheets)
     if not parts:
         return assemble(sheets, options), only_predictions
@@ -148,24 +148,16 @@ def _gather(
     return results, False
 
 
-def _read_folder(path: Path) -> Results:
-    from depool_stats.results.folder import is_sweep, read_sweep
-
-    if not is_sweep(path):
-        raise InputError(
-            f"{path} is a folder, and not a sweep's. Name its tables instead, such as {path}/*.csv."
-        )
-    return read_sweep(path)
-
-
-def _file_names(paths: list[Path | None]) -> list[str | None]:
-    """The shortest names that tell the files apart: stems, or else folders, or else both."""
-    files = [path for path in paths if path is not None]
-    for name in (
-        lambda path: path.stem,
-        lambda path: path.parent.name,
-        lambda path: f"{path.parent.name}/{path.name}",
-    ):
-        if len(set(map(name, files))) == len(files):
-            return [name(path) if path else None for path in paths]
-    return [f"{path.stem} {number}" if path else None for number, path in enumerate(paths, 1)]
+def _opened(source: Source) -> list[Source]:
+    """A sweep's tables, where someone passed on only those; otherwise the source itself."""
+    if not isinstance(source, str | PathLike) or not (path := Path(source)).is_dir():
+        return [source]
+    if is_sweep(path):
+        return [source]
+    if tables := [
+        path / name for name in ("runs.csv", "predictions.csv") if (path / name).exists()
+    ]:
+        return [*tables]
+    raise InputError(
+        f"{path} is a folder, and not a sweep's. Name its tables instead, such as {path}/*.csv."
+    )

@@ -12,7 +12,6 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-from charset_normalizer import from_bytes
 
 from depool_stats.errors import InputError
 
@@ -26,7 +25,6 @@ WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 PARQUET_SUFFIXES = {".parquet", ".pq"}
 JSON_SUFFIXES = {".jsonl", ".ndjson", ".json"}
 ARCHIVE_SUFFIXES = {".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".7z", ".rar", ".zst"}
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
 
 
 def refuse_beyond(limit: int, count: int, unit: str, path: Path) -> None:
@@ -44,13 +42,16 @@ def _refuse_large_grid(rows: int, columns: int, path: Path) -> None:
 
 
 def read_text(path: Path) -> str:
-    decoded = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS).best()
-    if decoded is None or "\x00" in (text := str(decoded)):
+    """UTF-8, UTF-16 or UTF-32. Other encodings cannot be told apart, so they are refused."""
+    content = path.read_bytes()
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
         raise InputError(
-            f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8; "
-            "a workbook's name must end in .xlsx, and a Parquet file's in .parquet."
-        )
-    return text
+            f"{path} is not text in the UTF-8 encoding (line {line:,}). Save it as 'CSV UTF-8' or "
+            "as a workbook. A workbook's name must end in .xlsx, and a Parquet file's in .parquet."
+        ) from error
 
 
 def as_text(frame: pd.DataFrame) -> pd.DataFrame:
@@ -80,6 +81,8 @@ def read_delimited(path: Path) -> pd.DataFrame:
     text = read_text(path)
     if not text.strip():
         return pd.DataFrame()
+    if "\x00" in text:
+        raise InputError(f"{path} is not a table of text: it holds NUL bytes. Export it again.")
     try:
         samples = {mark: _sample(text, mark) for mark in "\t;|,"}
         # On a tie the comma loses, since it is also a decimal mark.

@@ -81,8 +81,7 @@ def _read_distinct(
         )
     else:
         odd = [kind for kind in kinds if classes[kind] is None][-1]
-        row = cells.index[spelt == odd][0]
-        cure = f"A label takes one of two values; look at {cells[row][:60]!r} in row {row}"
+        cure = f"A label takes one of two values; look for {first_spellings[odd][:60]!r}"
     raise InputError(f"the column {cells.name!r} holds {shown}. {cure}")
 
 

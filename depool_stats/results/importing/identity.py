@@ -75,6 +75,8 @@ def one_row_a_run(
             if not anonymous:
                 _refuse_hidden_factor(runs, keys, scores)
             notes.append("No column names the seed: each row counts as an independent run.")
+            if ties := runs.drop(columns=FILE, errors="ignore").duplicated().sum():
+                notes.append(f"Taken for ties, not copies: {counted(ties, 'identical row')}.")
         return runs
     runs = _drop_copies(runs, notes)
     finished = (runs["status"] != "failed").groupby([runs[key] for key in keys]).transform("sum")

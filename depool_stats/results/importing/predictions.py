@@ -14,7 +14,7 @@ from depool_stats.results.schema import (
     RUN_KEY,
 )
 from depool_stats.tabular.labels import read_labels
-from depool_stats.tabular.numbers import parse_numbers, to_numbers
+from depool_stats.tabular.numbers import describe_bad, parse_numbers
 
 
 def read_predictions(sheet: Sheet, positive: str | None) -> None:
@@ -28,7 +28,10 @@ def read_predictions(sheet: Sheet, positive: str | None) -> None:
         cells = cells.assign(threshold="0")
     for role in ("probability", "threshold"):
         if role in cells:
-            numbers[role] = to_numbers(cells[role], sheet.source)
+            numbers[role], bad = parse_numbers(cells[role])
+            if bad.any():
+                problem = describe_bad(role, cells[role][bad].iloc[0])
+                raise sheet.error(f"{problem}.", cells.index[bad][0])
     called = _classes(sheet, "prediction", positive) if "prediction" in cells else None
     table = cells.assign(**numbers).drop(columns="prediction", errors="ignore")
     if "probability" not in table:
@@ -52,11 +55,9 @@ def read_predictions(sheet: Sheet, positive: str | None) -> None:
 
 def _classes(sheet: Sheet, role: str, positive: str | None) -> pd.Series:
     try:
-        cells = sheet.cells[role].reset_index(drop=True)
-        values = read_labels(cells, positive, None, scores_allowed=False).values
+        return read_labels(sheet.cells[role], positive, None, scores_allowed=False).values
     except InputError as error:
         raise sheet.error(f"{error}.") from error
-    return values.set_axis(sheet.cells.index)
 
 
 def _implied_thresholds(sheet: Sheet, table: pd.DataFrame, called: np.ndarray) -> np.ndarray:

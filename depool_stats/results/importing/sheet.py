@@ -8,6 +8,7 @@ import pandas as pd
 from depool_stats.errors import InputError
 from depool_stats.results.schema import RUN_KEY
 
+ROWS_A_FILE = 10**9
 FILE = "file"  # a column that several files gain, holding each one's name
 
 
@@ -32,6 +33,7 @@ class Sheet:
     source: str
     cells: pd.DataFrame
     title: str = ""  # the file's name and the text above the header
+    files: list[str] = field(default_factory=list)  # if several are stacked, ROWS_A_FILE apart
     roles: dict[str, str] = field(default_factory=dict)  # role: where it came from, in words
     notes: list[str] = field(default_factory=list)
     faults: dict[str, str] = field(default_factory=dict)  # column: why it cannot be ranked
@@ -45,8 +47,13 @@ class Sheet:
     def free(self) -> list[str]:
         return [name for name in self.cells.columns if name not in self.roles]
 
-    def error(self, message: str, row: object = None) -> InputError:
-        return InputError(f"{self.source}{'' if row is None else f', row {row}'}: {message}")
+    def error(self, message: str, row: int | None = None) -> InputError:
+        if row is None:
+            return InputError(f"{self.source}: {message}")
+        file, number = divmod(row, ROWS_A_FILE)
+        return InputError(
+            f"{self.files[file] if self.files else self.source}, row {number}: {message}"
+        )
 
     def assign(self, role: str, column: str) -> None:
         """Give a column its role, moving aside another column of the role's name."""

@@ -29,7 +29,7 @@ class _NamesAreValues(ast.NodeTransformer):
         return ast.Constant(ast.unparse(node))
 
 
-def _parse(sheet: Sheet, column: str, row: object, cell: str) -> dict[str, object]:
+def _parse(sheet: Sheet, column: str, row: int, cell: str) -> dict[str, object]:
     try:
         return dict(ast.literal_eval(_NamesAreValues().visit(ast.parse(cell, mode="eval"))))
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError) as error:
