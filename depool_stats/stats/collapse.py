@@ -25,8 +25,9 @@ from depool_stats.stats.modelling.rate_tables import (
     rate_tables,
 )
 from depool_stats.stats.modelling.rates import exact_interval
-from depool_stats.stats.modelling.replication import NOTHING
+from depool_stats.stats.modelling.replication import NOTHING, Replication
 from depool_stats.stats.modelling.results import CollapseModel, Contrast
+from depool_stats.stats.modelling.reuse import COLLAPSE_CORRELATION
 from depool_stats.stats.modelling.variance_shares import VARIANCE_COLUMNS, variance_table
 
 
@@ -48,8 +49,8 @@ def collapse_model(table: Source) -> CollapseModel:
     summary, covers = ["No run has a known outcome."], NOTHING
     collapsed = outcomes(known)
     if len(collapsed):
-        design = Design(known)
-        analysis = FactorAnalysis(design, collapsed, collapsed)
+        analysis = collapse_analysis(known)
+        design = analysis.design
         rates, cells = rate_tables(analysis.replication)
         summary, covers = _rate_sentences(rates.iloc[0], design), rates["covers"].iloc[0]
         contrasts = analysis.contrasts()
@@ -107,14 +108,19 @@ def collapse_contrast(table: Source, a: str, b: str) -> Contrast:
         raise InputError(f"Name two of {', '.join(sorted(names))}, not {a!r} and {b!r}.")
     pair = _with_outcome(source.where(source.runs["architecture"].isin([a, b])))
     if pair.runs["architecture"].nunique() == 2:
-        collapsed = outcomes(pair)
-        rows = FactorAnalysis(Design(pair), collapsed, collapsed).contrasts()
+        rows = collapse_analysis(pair).contrasts()
         for row in rows[rows["factor"] == "architecture"].itertuples():
             p = np.nan if source.selection == "test" else row.p
             if row.a == a:
                 return Contrast(row.difference, row.low, row.high, p)
             return Contrast(-row.difference, -row.high, -row.low, p)
     return Contrast(np.nan, np.nan, np.nan, np.nan)
+
+
+def collapse_analysis(known: RunTable) -> FactorAnalysis:
+    """What needs no fitted model, for runs that all have an outcome."""
+    collapsed = outcomes(known)
+    return FactorAnalysis(Replication(Design(known), collapsed, COLLAPSE_CORRELATION), collapsed)
 
 
 def collapse_tests(analysis: FactorAnalysis, collapsed: np.ndarray) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from depool_stats.stats.inputs import Source, normalise
+from depool_stats.stats.inputs import RunTable, Source, normalise
 from depool_stats.stats.modelling import sentences as words
 from depool_stats.stats.modelling.design import Design, known_means
 from depool_stats.stats.modelling.factor_tests import FactorAnalysis, stack, without_verdicts
@@ -12,6 +12,7 @@ from depool_stats.stats.modelling.mixed_model import MixedModel
 from depool_stats.stats.modelling.rates import rates_by
 from depool_stats.stats.modelling.replication import Replication
 from depool_stats.stats.modelling.results import ScoreModel
+from depool_stats.stats.modelling.reuse import COLLAPSE_CORRELATION, SCORE_CORRELATION
 from depool_stats.stats.modelling.variance_shares import VARIANCE_COLUMNS, variance_table
 from depool_stats.stats.scoring import TIE_TOLERANCE, Scores, score_runs
 from depool_stats.stats.wording import counted, metric_label
@@ -36,12 +37,8 @@ def score_model(
     source = normalise(table)
     metric, higher_is_better = source.choose(metric, higher_is_better)
     scores = score_runs(source, metric, higher_is_better, "auto")
-    kept = ~np.isnan(scores.values)
-    design = Design(source if kept.all() else source.where(kept))
-    values = scores.sign * scores.values[kept]
-    lost = (scores.collapsed | scores.diverged | scores.failed)[kept]
-
-    analysis = FactorAnalysis(design, values, lost, _cost_of_collapse(scores, values, lost))
+    analysis, values, lost = score_analysis(source, scores)
+    design = analysis.design
     tests, contrasts = analysis.tests(), analysis.contrasts()
     notes = [*scores.notes, *analysis.notes()]
     variance, luck = stack([], VARIANCE_COLUMNS), None
@@ -58,7 +55,7 @@ def score_model(
 
     label = metric_label(metric, scores.relative)
     summary = [f"{counted(len(values), 'run')}, by {label}."]
-    if unscored := int((scores.diverged | scores.failed)[kept].sum()):
+    if unscored := int((scores.diverged | scores.failed)[~np.isnan(scores.values)].sum()):
         summary.append(f"{unscored} of them diverged or failed, and score as in the ranking.")
     if "collapsed" not in source.runs:
         notes.append("There is no collapsed column, so every run with a score counts as working.")
@@ -86,6 +83,18 @@ def score_model(
     )
 
 
+def score_analysis(
+    source: RunTable, scores: Scores
+) -> tuple[FactorAnalysis, np.ndarray, np.ndarray]:
+    """What needs no fitted model; the scores that it uses; and which of those runs did not work."""
+    kept = ~np.isnan(scores.values)
+    design = Design(source if kept.all() else source.where(kept))
+    values = scores.sign * scores.values[kept]
+    lost = (scores.collapsed | scores.diverged | scores.failed)[kept]
+    replication = Replication(design, values, SCORE_CORRELATION)
+    return FactorAnalysis(replication, lost, _cost_of_collapse(scores, values, lost)), values, lost
+
+
 def _cost_of_collapse(scores: Scores, values: np.ndarray, lost: np.ndarray) -> float:
     """How far a collapse moves the score; 0 where the table gives no reason to expect one."""
     if lost.any() and not lost.all():
@@ -98,7 +107,7 @@ def _cost_of_collapse(scores: Scores, values: np.ndarray, lost: np.ndarray) -> f
 def _parts(
     design: Design, factors: list[str], values: np.ndarray, lost: np.ndarray
 ) -> pd.DataFrame:
-    working, tables = Replication(design, (~lost).astype(float)), []
+    working, tables = Replication(design, (~lost).astype(float), COLLAPSE_CORRELATION), []
     for factor in factors:
         found = rates_by(working, design.cell_codes[factor])
         when = known_means(np.where(lost, np.nan, values), design.codes[factor])

@@ -94,7 +94,11 @@ def joint(codes: Sequence[np.ndarray]) -> np.ndarray:
     """One code from 0 up for each combination that occurs."""
     together = np.zeros(len(codes[0]), dtype=np.int64)
     for more in codes:
-        together = np.unique(together * (more.max() + 1) + more, return_inverse=True)[1]
+        together = together * (more.max() + 1) + more
+        if together.max() < 8 * len(together):  # few enough to count, which is faster than sorting
+            together = (np.cumsum(np.bincount(together) > 0) - 1)[together]
+        else:
+            together = np.unique(together, return_inverse=True)[1]
     return together
 
 

@@ -9,11 +9,12 @@ from scipy import sparse
 from depool_stats.stats.intervals import ALPHA
 from depool_stats.stats.modelling.design import FACTORS, Design, joint
 from depool_stats.stats.modelling.replication import NOTHING, JointTest, Replication, indicator
+from depool_stats.stats.modelling.scatter import Entries
 from depool_stats.stats.variance import MIN_CORPORA
 
 PAIRING = "architecture:backbone"
 MEAN_COLUMNS = ["factor", "level", "estimate", "low", "high", "df", "covers"]
-TEST_COLUMNS = ["factor", "statistic", "df", "df_error", "p", "covers"]
+TEST_COLUMNS = ["factor", "statistic", "df", "df_error", "p", "p_these_speakers", "covers"]
 CONTRAST_COLUMNS = ["factor", "a", "b", "difference", "low", "high", "df", "p", "p_adjusted"]
 
 
@@ -25,7 +26,7 @@ class Margins:
     """
 
     def __init__(self, design: Design, factor: str) -> None:
-        self.factor, self.level = factor, design.cell_codes[factor]
+        self.level = design.cell_codes[factor]
         self.cells = np.zeros(len(self.level), dtype=bool)
         stratum = joint([design.cell_codes[other] for other in FACTORS if other != factor])
         if factor != "corpus" and design.many_corpora:
@@ -46,16 +47,15 @@ class FactorAnalysis:
     taken to be less than that of the collapses alone.
     """
 
-    def __init__(
-        self, design: Design, values: np.ndarray, collapsed: np.ndarray | None, gap: float = 1.0
-    ) -> None:
-        self.design, self.replication = design, Replication(design, values)
+    def __init__(self, replication: Replication, collapsed: np.ndarray, gap: float = 1.0) -> None:
+        self.replication = replication
+        self.design = design = replication.design
         self.margins = {
             factor: Margins(design, factor)
             for factor in FACTORS
             if factor == "architecture" or factor in design.varying
         }
-        self._collapses = None if collapsed is None else np.bincount(design.cell, collapsed)
+        self._collapses = np.bincount(design.cell, collapsed)
         self._gap = gap
 
     def means(self) -> pd.DataFrame:
@@ -86,7 +86,7 @@ class FactorAnalysis:
 
     def tests(self, beyond_additive: np.ndarray | None = None) -> pd.DataFrame:
         """`beyond_additive` holds each cell's residual, where additivity is on another scale."""
-        found = {factor: self._main_effect(self.margins[factor]) for factor in self.design.varying}
+        found = {factor: self.main_effect(factor) for factor in self.design.varying}
         if {"architecture", "backbone"} <= set(found):
             found[PAIRING] = self._pairing(beyond_additive)
         order = [name for name in ("architecture", "backbone", PAIRING, "corpus") if name in found]
@@ -108,7 +108,8 @@ class FactorAnalysis:
                 )
         return notes
 
-    def _main_effect(self, margins: Margins) -> JointTest:
+    def main_effect(self, factor: str) -> JointTest:
+        margins = self.margins[factor]
         count = len(margins.compared)
         if count < 2:
             return JointTest()
@@ -118,7 +119,7 @@ class FactorAnalysis:
             lambda sums: sums - sums.mean(-1, keepdims=True),
             count - 1,
             floor=self._floors(weights).mean() * (count - 1),
-            of_corpora=margins.factor == "corpus",
+            of_corpora=factor == "corpus",
         )
 
     def _pairing(self, means: np.ndarray | None) -> JointTest:
@@ -141,14 +142,11 @@ class FactorAnalysis:
 
     def _floors(self, weights: sparse.csr_array) -> np.ndarray:
         """Binomial variances, with one collapse and one success added to each row's cells."""
-        if self._collapses is None:
-            return np.zeros(weights.shape[0])
-        entries = weights.tocoo()
+        entries = Entries(self.design, weights)
         added = 1 / np.bincount(entries.row)[entries.row]
-        runs = self.design.cell_runs[entries.col]
-        rate = (self._collapses[entries.col] + added) / (runs + 2 * added)
-        each = entries.data**2 * rate * (1 - rate) / runs
-        return self._gap**2 * np.bincount(entries.row, each, weights.shape[0])
+        runs = self.design.cell_runs[entries.cell]
+        rate = (self._collapses[entries.cell] + added) / (runs + 2 * added)
+        return self._gap**2 * entries.sum(weights.data**2 * rate * (1 - rate) / runs).sum(0)
 
 
 def stack(tables: list[list], columns: list[str]) -> pd.DataFrame:
@@ -163,7 +161,8 @@ def stack(tables: list[list], columns: list[str]) -> pd.DataFrame:
 
 def without_verdicts(table: pd.DataFrame) -> pd.DataFrame:
     """For scores chosen on the test speakers, which no p-value here is valid for."""
-    blank = ["p", "p_adjusted", "statistic", *(["low", "high"] if "difference" in table else [])]
+    blank = ["p", "p_adjusted", "p_these_speakers", "statistic"]
+    blank += ["low", "high"] if "difference" in table else []
     return table.assign(**{column: np.nan for column in blank if column in table})
 
 

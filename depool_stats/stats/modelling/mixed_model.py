@@ -5,6 +5,7 @@ from math import prod
 
 import numpy as np
 
+from depool_stats.stats.modelling import reuse
 from depool_stats.stats.modelling.design import FACTORS, Design, distinct
 from depool_stats.stats.modelling.mixed_fit import FitError, Term, fit_mixed
 
@@ -91,21 +92,26 @@ class MixedModel:
         """
         design, layout = self.design, self.fit.layout
         weights = np.zeros((design.count(factor), layout.size))
-        reused = 0.0
+        of_splits = 0.0
         for index, source in enumerate(self.sources):
             spans = {"corpus" if name == "unit" else name for name in source}
             if factor not in spans or ("corpus" in spans and design.many_corpora):
                 continue
             weight = 1 / prod(design.count(other) for other in spans - {factor})
             if source in self.luck:
-                reused += weight * self.variances[source] * design.reuse.mean()
+                of_splits += weight * self.variances[source] * ("unit" in source)
             else:
                 columns = layout.columns[index][self._terms[index].codes]
                 weights[design.codes[factor], columns] = weight
         mean, covariance = self.fit.combinations(weights)
-        if not design.many_corpora:
-            covariance = covariance * self._unexplained_reuse() + reused * np.eye(len(mean))
-        return mean, covariance
+        if design.many_corpora:
+            return mean, covariance
+        if factor == "corpus":
+            reused = max(of_splits, self._least_split_variance) * reuse.OF_LEVEL * design.reuse
+        else:
+            least = self._least_split_variance / design.count("corpus")
+            reused = max(of_splits, least) * reuse.OF_DIFFERENCE * design.reuse.mean()
+        return mean, covariance * self._unexplained_reuse() + reused * np.eye(len(mean))
 
     def cell_effects(self) -> tuple[np.ndarray, np.ndarray]:
         """Each cell's linear predictor apart from luck, and its variance."""
@@ -113,8 +119,16 @@ class MixedModel:
         kept = [index for index, source in enumerate(self.sources) if source not in self.luck]
         mean, variance = (values[design.first_run] for values in self.fit.predictions(kept))
         of_splits = sum(self.variances[source] for source in self.luck if "unit" in source)
-        reused = of_splits * design.reuse[design.cell_codes["corpus"]]
+        ratio = reuse.OF_LEVEL * design.reuse[design.cell_codes["corpus"]]
+        reused = max(of_splits, self._least_split_variance) * ratio
         return mean, variance * self._unexplained_reuse() + reused
+
+    @property
+    def _least_split_variance(self) -> float:
+        """The least correlation of `reuse`, on the model's scale."""
+        if self.logistic:
+            return 4 * reuse.COLLAPSE_CORRELATION  # where the chance of collapse is a half
+        return float(self.fit.sds[-1] ** 2 / (1 / reuse.SCORE_CORRELATION - 1))
 
     def _unexplained_reuse(self) -> float:
         """With one run to a split and level, all of the noise may be the split's."""

@@ -12,6 +12,7 @@ from scipy.special import betaincinv, stdtrit
 from depool_stats.stats.intervals import ALPHA
 from depool_stats.stats.modelling.design import distinct, joint
 from depool_stats.stats.modelling.replication import NEW_CORPORA, Replication, indicator
+from depool_stats.stats.modelling.reuse import OF_LEVEL
 
 # Rare outcomes show no spread between splits, so this much is always assumed, in log odds.
 ASSUMED_SPLIT_SD = 1.0
@@ -50,7 +51,7 @@ def rates_by(replication: Replication, group: np.ndarray) -> Rates:
     # A part is a group's runs on one corpus. Each design effect is 1 + correlation × exposure.
     part = joint([group, design.cell_codes["corpus"]])
     first = np.unique(part, return_index=True)[1]
-    owner, reuse = group[first], design.reuse[design.cell_codes["corpus"][first]]
+    owner, reuse = group[first], OF_LEVEL * design.reuse[design.cell_codes["corpus"][first]]
     size, units = (
         np.bincount(part, design.cell_runs),
         distinct(design.codes["unit"], part[design.cell]),
@@ -58,12 +59,13 @@ def rates_by(replication: Replication, group: np.ndarray) -> Rates:
     exposure = np.bincount(owner, size * (size / units - 1 + size * reuse)) / runs
     unseen = 1 - (ALPHA / 2) ** (1 / runs)
     spread = ASSUMED_SPLIT_SD**2 * unseen * (1 - unseen)
-    least, most = 1 + spread / (1 + spread) * exposure, 1 + exposure
+    least = 1 + spread / (1 + spread) * exposure
 
     across = found.covers == NEW_CORPORA
     part_events = np.bincount(part, cell_events)
     mixed = np.minimum(np.bincount(owner, part_events > 0), np.bincount(owner, part_events < size))
-    most = np.where(across, np.bincount(owner, size**2) / runs, most)
+    # At worst, a corpus counts as one run.
+    most = np.bincount(owner, size**2) / runs
     least = np.where(across & (mixed < FEW_CORPORA_WITH_OUTCOME), most, least)
 
     binomial = np.maximum(rate * (1 - rate), 1e-300) / runs
