@@ -13,14 +13,17 @@ from depool_stats.results.bundle import Results
 from depool_stats.results.schema import METRICS
 from depool_stats.stats.baselines import constant_scores
 from depool_stats.stats.collapse import collapse_model
+from depool_stats.stats.contrasts import DEFAULT_MARGIN
 from depool_stats.stats.diagnosis import Diagnosis, diagnose
 from depool_stats.stats.estimates import estimates
 from depool_stats.stats.inputs import RunTable, normalise
 from depool_stats.stats.layers import LayerWeights, layer_weights
 from depool_stats.stats.modelling.results import CollapseModel, ScoreModel
 from depool_stats.stats.optimism import Optimism, optimism
+from depool_stats.stats.planning import Plan, plan
 from depool_stats.stats.ranking import Ranking, rank, rank_within
 from depool_stats.stats.remedies import remedies
+from depool_stats.stats.routing import Routing, routing
 from depool_stats.stats.scores import score_model
 from depool_stats.stats.scoring import score_runs
 from depool_stats.stats.shortcuts import Shortcuts, shortcuts
@@ -45,13 +48,14 @@ class Analysis:
     backbones: Ranking | None = None
     within: dict[tuple[str, str], Ranking] = field(default_factory=dict)
     survival: Survival | None = None
-    plan: Any = None
+    plan: Plan | None = None
     collapse: CollapseModel | None = None
     scores: ScoreModel | None = None
     means: dict[str, pd.DataFrame] = field(default_factory=dict)
     baselines: pd.DataFrame | None = None
     relative_scores: np.ndarray = field(default_factory=lambda: np.empty(0))
     diagnosis: Diagnosis | None = None
+    routing: Routing | None = None
     remedies: pd.DataFrame | None = None
     optimism: Optimism | None = None
     layers: LayerWeights | None = None
@@ -75,6 +79,12 @@ class Analysis:
     @property
     def settings(self) -> dict[str, Any]:
         return (self.results.study or {}).get("settings", {})
+
+    @property
+    def bases(self) -> dict[str, str]:
+        """The architecture that each variant varies."""
+        entries = self.settings.get("architectures", [])
+        return {entry["name"]: entry["variant_of"] for entry in entries if entry["variant_of"]}
 
     @property
     def provenance(self) -> dict[str, Any] | None:
@@ -128,6 +138,8 @@ def analyse(
     if "collapsed" in table.runs:
         found.collapse = collapse_model(table)
         found.diagnosis = found.attempt("diagnosis", lambda: diagnose(results))
+        if results.epochs is not None:
+            found.routing = routing(results.runs, results.epochs, found.bases)
     else:
         found.reasons["collapse"] = (
             "The table does not say which runs collapsed. Add a column 'collapsed', or "
@@ -148,6 +160,12 @@ def _analyse_scores(found: Analysis, higher: bool, options: dict[str, Any]) -> N
         found.survival = found.attempt(
             "survival", lambda: survival(table, metric, higher, **options)
         )
+        if ranking.measured:
+            # The margin is the smallest difference that the reader cares about.
+            wanted = {"difference": options["margin"] or DEFAULT_MARGIN, "seed": options["seed"]}
+            found.plan = found.attempt("plan", lambda: plan(table, metric, higher, **wanted))
+        else:
+            found.reasons["plan"] = ranking.guarantee
         for by in ("corpus", "backbone"):
             if 1 < len(found.levels(by)) <= FEW:
                 rankings = rank_within(table, by, metric, higher, **options)
@@ -160,12 +178,7 @@ def _analyse_scores(found: Analysis, higher: bool, options: dict[str, Any]) -> N
     found.optimism = found.attempt(
         "optimism", lambda: optimism(table, found.results.epochs, metric)
     )
-    bases = {
-        entry["name"]: entry["variant_of"]
-        for entry in found.settings.get("architectures", [])
-        if entry["variant_of"]
-    }
-    found.remedies = found.attempt("remedies", lambda: remedies(table, ranking, bases))
+    found.remedies = found.attempt("remedies", lambda: remedies(table, ranking, found.bases))
 
 
 def _means(found: Analysis, higher: bool) -> dict[str, pd.DataFrame]:

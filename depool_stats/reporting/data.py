@@ -16,7 +16,7 @@ from depool_stats.reporting.document import DISCLAIMER, SYNTHETIC, Document
 FORMAT_VERSION = 1
 _PARTS = [
     *("ranking", "backbones", "survival", "plan", "collapse", "scores", "means", "unscored"),
-    *("diagnosis", "remedies", "optimism", "shortcuts", "layers", "provenance"),
+    *("diagnosis", "routing", "remedies", "optimism", "shortcuts", "layers", "provenance"),
 ]
 
 

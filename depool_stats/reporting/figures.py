@@ -41,7 +41,7 @@ def render_figures(
     words += [cell for table in document.tables for cell in table.cells.to_numpy().ravel()]
     others = sorted({_font_with(letter) or _FONT for letter in set("".join(words))} - {_FONT})
     # Publishers refuse Type 3 fonts, but only those can hold the outlines of most CJK fonts.
-    fonts = {"font.family": [_FONT, *others], "pdf.fonttype": 3 if others else 42}
+    fonts: dict[Any, Any] = {"font.family": [_FONT, *others], "pdf.fonttype": 3 if others else 42}
     rendered: dict[str, dict[str, bytes]] = {}
     with mpl.rc_context():
         mpl.rcdefaults()  # a user's own style must not change the report

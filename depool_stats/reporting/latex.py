@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from string import ascii_uppercase
 
 from depool_stats.reporting.cells import split_interval
 from depool_stats.reporting.document import (
@@ -37,24 +38,30 @@ _ESCAPES = str.maketrans(
 _FLOAT_ROWS = 30  # a longer table would run off the page
 _COLUMN_LETTERS, _PAGE_LETTERS = 54, 112  # about what fits across, in \footnotesize
 
+_LETTER_WIDTHS = dict.fromkeys(" .,[]()ijl", 0.6) | dict.fromkeys(f"{ascii_uppercase}mw%&<>+=", 1.5)
+# With graphicx loaded, a table that is too wide for the paper's style shrinks to fit.
+_SHRINK = (
+    r"\providecommand{\resizebox}[3]{#3}"
+    r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
+)
+
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[a4paper,margin=18mm]{geometry}
 \usepackage{booktabs,graphicx,iftex,longtable}
 \ifPDFTeX
   \usepackage[T1]{fontenc}
   \usepackage{lmodern}
-  % pdflatex has no font for other scripts: it prints their code points. xelatex prints them.
-  \newcommand{\otherletter}[2]{\ifcsname u8:\detokenize{#1}\endcsname\else
-    \DeclareUnicodeCharacter{#2}{[U+#2]\allowbreak}\fi}
+  \newcommand{\otherletter}[1]{}
 \else
   \usepackage{fontspec}
   \let\otherfont\relax
-  \newcommand{\tryfont}[1]{\ifx\otherfont\relax\IfFontExistsTF{#1}{\newfontfamily\otherfont{#1}}{}\fi}
-  \newcommand{\otherletter}[2]{\ifx\otherfont\relax
-    \tryfont{Noto Serif CJK SC}\tryfont{Songti SC}\tryfont{SimSun}\fi
-    \begingroup\lccode`\~="#2\lowercase{\endgroup\protected\def~}%
-    {{\iffontchar\font"#2\else\otherfont\fi\char"#2}\allowbreak}%
-    \catcode"#2=\active}
+  \newcommand{\tryfont}[1]{\ifx\otherfont\relax
+    \IfFontExistsTF{#1}{\newfontfamily\otherfont{#1}}{}\fi}
+  % A letter that the main font lacks is set in a Chinese one.
+  \newcommand{\otherletter}[1]{\tryfont{Noto Serif CJK SC}\tryfont{Songti SC}\tryfont{SimSun}%
+    \begingroup\lccode`\~="#1\lowercase{\endgroup\protected\def~}%
+    {{\iffontchar\font"#1\else\otherfont\fi\char"#1}\allowbreak}%
+    \catcode"#1=\active}
 \fi
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{0.6em}
@@ -84,14 +91,23 @@ def latex_table(table: Table, document: Document, place: str = "tb") -> str:
     caption = rf"\caption{{{escape(document.caption(table))}}}\label{{tab:{table.name}}}"
     size = r"\scriptsize" if sum(widths) > _PAGE_LETTERS else r"\footnotesize"
     style = size + r"\setlength{\tabcolsep}{4pt}"
+    spellings = _spellings("".join([caption, *head, *body])) if place else []
     if len(rows) > _FLOAT_ROWS or not place:
         start = [rf"\begin{{longtable}}{{{columns}}}", rf"{caption}\\", *head, r"\endfirsthead"]
         lines = [*start, *head, r"\endhead", *body, r"\end{longtable}}"]
-        return "\n".join([r"% Needs \usepackage{booktabs,longtable}", "{" + style, *lines, ""])
+        return "\n".join(
+            [r"% Needs \usepackage{booktabs,longtable}", *spellings, "{" + style, *lines, ""]
+        )
     kind = "table" if sum(widths) <= _COLUMN_LETTERS else "table*"
-    start = [rf"\begin{{{kind}}}[{place}]", r"\centering", caption, style]
-    lines = [rf"\begin{{tabular}}{{{columns}}}", *head, *body, r"\end{tabular}", rf"\end{{{kind}}}"]
-    return "\n".join([r"% Needs \usepackage{booktabs}", *start, *lines, ""])
+    start = [rf"\begin{{{kind}}}[{place}]", r"\centering", caption, style, _SHRINK]
+    lines = [
+        rf"\begin{{tabular}}{{{columns}}}",
+        *head,
+        *body,
+        r"\end{tabular}}",
+        rf"\end{{{kind}}}",
+    ]
+    return "\n".join([r"% Needs \usepackage{booktabs}", *spellings, *start, *lines, ""])
 
 
 def latex_report(document: Document) -> str:
@@ -105,8 +121,21 @@ def latex_report(document: Document) -> str:
         parts.append(r"\subsection*{Left out}")
         parts += [rf"\textbf{{{left.title}.}} {escape(left.reason)}" for left in document.omissions]
     body = "\n\n".join([*parts, DISCLAIMER])
-    others = [rf"\otherletter{{{c}}}{{{ord(c):04X}}}" for c in sorted(set(body)) if ord(c) > 0xFF]
+    others = [*_spellings(body), *(rf"\otherletter{{{ord(c):04X}}}" for c in _other_letters(body))]
     return "\n".join([_PREAMBLE, *others, r"\begin{document}", body, r"\end{document}", ""])
+
+
+def _other_letters(text: str) -> list[str]:
+    return [letter for letter in sorted(set(text)) if ord(letter) > 0xFF]
+
+
+def _spellings(text: str) -> list[str]:
+    """pdflatex stops at a letter for which it has no font, unless told to print its code point."""
+    return [
+        rf"\ifcsname u8:\detokenize{{{c}}}\endcsname\else\expandafter\gdef"
+        rf"\csname u8:\detokenize{{{c}}}\endcsname{{[U+{ord(c):04X}]\allowbreak}}\fi"
+        for c in _other_letters(text)
+    ]
 
 
 def _block(block: Block, document: Document) -> str:
@@ -151,7 +180,7 @@ def _widths(rows: list[Iterable[str]]) -> list[float]:
     """Each column's width in digits, with its padding."""
 
     def width(cell: str) -> float:
-        return sum(0.55 if c in " .,[]()il" else 1 if ord(c) < 0x2E80 else 4 for c in cell)
+        return sum(_LETTER_WIDTHS.get(c, 1 if ord(c) < 0x370 else 8.5) for c in cell)
 
     return [2 + max(map(width, column)) for column in zip(*rows, strict=True)]
 

@@ -1,4 +1,4 @@
-"""Why each collapsed run collapsed, when it began, and whether routing is to blame.
+"""Why each collapsed run collapsed, and when it began.
 
 A cause is a description by fixed rules, not a test; each comes with the numbers behind it.
 """
@@ -17,19 +17,16 @@ from depool_stats.results.schema import DEFAULT_THRESHOLD, RUN_KEY
 
 Cause = Literal["constant", "threshold", "epoch", "small_fold", "no_signal"]
 CAUSES: tuple[Cause, ...] = ("constant", "threshold", "epoch", "small_fold", "no_signal")
-RoutingAnswer = Literal["consistent", "moved", "not specific", "cannot tell"]
 
 WORKING_BALANCED_ACCURACY = 0.6
 WORKING_AUC = 0.7
 WORKING_EPOCH_SHARE = 0.25
 PLAUSIBLE_CHANCE = 0.05
-FLAT_SPREAD = 0.01
-# Below this spread of the logits, no threshold could be set that rounding would respect.
-FLAT_LOGIT_SPREAD = 1e-3
-STILL_ENTROPY = 0.05
-FEWEST_ROUTING_RUNS = 3
+FLAT_SPREAD = 0.005
+# The same spread near a probability of one half. Logits still tell saturated speakers apart.
+FLAT_LOGIT_SPREAD = 4 * FLAT_SPREAD
 
-_EVIDENCE = ["spread", "auc", "validation_balanced_accuracy", "chance", "test_speakers"]
+_EVIDENCE = ["spread", "auc", "orders", "validation_balanced_accuracy", "chance", "test_speakers"]
 _TRACE_EVIDENCE = ["working_epochs", "onset", "ever_left", "dead_units", "gradient_norm"]
 
 
@@ -39,15 +36,12 @@ class Diagnosis:
 
     `causes` counts them by architecture, with diverged runs apart. `onset` is the share of runs
     collapsed at each epoch. `traces` sets collapsed runs beside the others at the last epoch.
-    `routing` has a row for each architecture that routes and collapsed.
     """
 
     runs: pd.DataFrame
     causes: pd.DataFrame
     onset: pd.DataFrame
     traces: pd.DataFrame
-    routing: pd.DataFrame
-    collapsed_without_routing: int
 
 
 def diagnose(results: Results) -> Diagnosis:
@@ -62,14 +56,11 @@ def diagnose(results: Results) -> Diagnosis:
         found = found.merge(_trace_evidence(epochs, collapsed, key), on=key, how="left")
     found = found.reindex(columns=list(dict.fromkeys([*found, *_TRACE_EVIDENCE])))
     found["cause"] = _causes(found)
-    routing, without_routing = _routing(runs, epochs, key)
     return Diagnosis(
         runs=found.reindex(columns=[*key, "cause", "epoch", *_EVIDENCE, *_TRACE_EVIDENCE]),
         causes=_count(runs, found),
         onset=_onset(epochs),
         traces=_last_traces(runs, epochs, key),
-        routing=routing,
-        collapsed_without_routing=without_routing,
     )
 
 
@@ -88,7 +79,7 @@ def _speaker_evidence(results: Results, collapsed: pd.DataFrame, key: list[str])
     members = np.split(order, np.flatnonzero(np.diff(number[order])) + 1) if len(order) else []
     evidence = pd.DataFrame(
         [_one_run(*(column[rows] for column in columns)) for rows in members],
-        columns=[*_EVIDENCE, "logit_spread", "orders"],
+        columns=[*_EVIDENCE, "logit_spread"],
         dtype=float,
     )
     keys = held_out[key].iloc[[rows[0] for rows in members]].reset_index(drop=True)
@@ -144,10 +135,12 @@ def _causes(evidence: pd.DataFrame) -> np.ndarray:
     rules: dict[Cause, pd.Series] = {
         "small_fold": (
             orders
+            & ~flat
             & (evidence["validation_balanced_accuracy"] >= WORKING_BALANCED_ACCURACY)
             & (evidence["chance"] >= PLAUSIBLE_CHANCE)
         ),
         "epoch": evidence["working_epochs"].astype(float) >= WORKING_EPOCH_SHARE,
+        # Even an untrained network may order speakers, so order alone does not make it work.
         "constant": flat | ((evidence["spread"] < FLAT_SPREAD) & ~orders),
         "threshold": orders,
     }
@@ -185,46 +178,3 @@ def _last_traces(runs: pd.DataFrame, epochs: pd.DataFrame | None, key: list[str]
     groups = last.groupby(["architecture", "outcome"], observed=True)
     medians = groups[["train_loss", "spread", "gradient_norm", "dead_units"]].median()
     return medians.assign(runs=groups.size()).reset_index()
-
-
-def _routing(
-    runs: pd.DataFrame, epochs: pd.DataFrame | None, key: list[str]
-) -> tuple[pd.DataFrame, int]:
-    """Were routing under-trained in collapsed runs, it would stand still there and only there."""
-    columns = ["collapsed", "collapsed_still", "others", "others_still"]
-    entropies = ["collapsed_entropy", "others_entropy"]
-    if epochs is None:
-        return pd.DataFrame(columns=["architecture", *columns, *entropies, "answer"]), 0
-    entropy = epochs.sort_values("epoch").groupby(key, observed=True)["routing_entropy"]
-    paths = entropy.agg(["min", "max", "last"]).astype(float).reset_index()
-    traced = runs.loc[runs["collapsed"].notna(), [*key, "collapsed"]].merge(paths, on=key)
-    fell, routes = traced["collapsed"].eq(1), traced["last"].notna()
-    still = traced["max"] - traced["min"] < STILL_ENTROPY
-    table = (
-        pd.DataFrame(
-            {
-                "architecture": traced["architecture"],
-                **dict(zip(columns, [fell, fell & still, ~fell, ~fell & still], strict=True)),
-                "collapsed_entropy": traced["last"].where(fell),
-                "others_entropy": traced["last"].where(~fell),
-            }
-        )[routes]
-        .groupby("architecture", sort=False, observed=True)
-        .agg(dict.fromkeys(columns, "sum") | dict.fromkeys(entropies, "median"))
-        .query("collapsed > 0")
-        .reset_index()
-    )
-    table["answer"] = [_routing_answer(*counts) for counts in table[columns].to_numpy(int)]
-    return table, int((fell & ~routes).sum())
-
-
-def _routing_answer(
-    collapsed: int, collapsed_still: int, others: int, others_still: int
-) -> RoutingAnswer:
-    if collapsed < FEWEST_ROUTING_RUNS:
-        return "cannot tell"
-    if collapsed_still <= collapsed / 2:
-        return "moved"
-    if others < FEWEST_ROUTING_RUNS:
-        return "cannot tell"
-    return "consistent" if others_still <= others / 3 else "not specific"

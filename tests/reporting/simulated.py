@@ -11,6 +11,8 @@ from depool_stats.results.metrics import score
 from depool_stats.results.schema import METRICS, RUN_KEY
 from depool_stats.training.splits import split_for_seed
 
+AWKWARD = ["<script>", "a_b & 5%", "$x^$", "[red]", "=1+1", "注意力池化"]
+
 
 def learner(skill=1.5, shift=0.0, gain=1.0, wobble=0.3):
     """Logits for each epoch and speaker. `shift` moves every speaker to one side."""
@@ -24,6 +26,10 @@ def learner(skill=1.5, shift=0.0, gain=1.0, wobble=0.3):
 
 def constant(labels, quirks, epochs, rng):
     return np.full((epochs, len(labels)), 0.2)
+
+
+def flaky(labels, quirks, epochs, rng):
+    return (constant if rng.random() < 0.6 else learner())(labels, quirks, epochs, rng)
 
 
 def diverging(labels, quirks, epochs, rng):

@@ -27,6 +27,7 @@ def dying(labels, quirks, epochs, rng):
     [
         ("constant", constant, {}),
         ("constant", learner(skill=4, gain=1e-5, shift=0.2), {}),
+        ("constant", learner(skill=4, gain=2e-3, shift=0.2), {}),  # ordered, but within 0.002
         ("threshold", learner(skill=4, gain=0.2, shift=3), {}),
         ("threshold", learner(skill=4, shift=-25), {}),  # every probability is nearly 0
         ("threshold", learner(skill=4, gain=0.2, shift=3), {"protocol": "paper"}),
@@ -82,35 +83,6 @@ def test_diverged_runs_are_counted_apart():
     found = diagnose(sweep({"a": diverging, "b": learner(skill=4)}, seeds=3))
     assert found.runs.empty
     assert found.causes[["collapsed", "diverged"]].to_numpy().tolist() == [[0, 3], [0, 0]]
-
-
-STILL, MOVING = np.full(6, 0.99), np.linspace(0.99, 0.6, 6)
-
-
-@pytest.mark.parametrize(
-    ("when_collapsed", "otherwise", "answer"),
-    [
-        (STILL, MOVING, "consistent"),
-        (STILL, STILL, "not specific"),
-        (MOVING, MOVING, "moved"),
-    ],
-)
-def test_routing_is_blamed_only_if_it_stands_still_in_collapsed_runs_alone(
-    when_collapsed, otherwise, answer
-):
-    turns = iter([constant, learner(skill=4)] * 5)
-    results = sweep(
-        {"routed": lambda *given: next(turns)(*given), "plain": constant},
-        routing={"routed": lambda collapsed: when_collapsed if collapsed else otherwise},
-    )
-    found = diagnose(results)
-    assert found.routing[["architecture", "answer"]].to_numpy().tolist() == [["routed", answer]]
-    assert found.collapsed_without_routing == 10
-
-
-def test_routing_is_not_blamed_without_healthy_runs_to_compare():
-    results = sweep({"a": constant}, routing={"a": lambda collapsed: STILL})
-    assert diagnose(results).routing["answer"].tolist() == ["cannot tell"]
 
 
 def test_predictions_alone_give_the_causes_that_need_no_trace():

@@ -4,9 +4,18 @@ import pandas as pd
 
 from depool_stats.reporting import cells, charts
 from depool_stats.reporting.analysis import Analysis
-from depool_stats.reporting.document import Block, Figure, Omission, Paragraph, Section, Table
+from depool_stats.reporting.document import (
+    Block,
+    Figure,
+    Omission,
+    Paragraph,
+    Points,
+    Section,
+    Table,
+)
 from depool_stats.stats.diagnosis import CAUSES, Diagnosis
-from depool_stats.stats.wording import counted, listed
+from depool_stats.stats.routing import Routing
+from depool_stats.stats.wording import listed
 
 TITLE = "Why runs collapse"
 _NAMES = {
@@ -31,13 +40,13 @@ def section(found: Analysis) -> Section | Omission:
         return Omission(TITLE, found.reasons["diagnosis"])
     if diagnosis.runs.empty:
         return Omission(TITLE, "No run collapsed.")
-    blocks: list[Block] = [Paragraph(" ".join([causes(diagnosis), *_timing(diagnosis)]))]
+    blocks: list[Block] = [Points([causes(diagnosis), *_faint(diagnosis), *_timing(diagnosis)])]
     if diagnosis.onset["epoch"].nunique() > 1:
         blocks += _onset(found, diagnosis)
     blocks.append(_causes(diagnosis.causes))
-    if found.results.epochs is not None:
-        blocks.append(Paragraph(_routing_sentences(diagnosis)))
-    blocks += [_routing(diagnosis.routing)] if len(diagnosis.routing) else []
+    if found.routing is not None:
+        blocks.append(Paragraph(_routing_sentences(found.routing)))
+        blocks += [_routing(found.routing.table)] if len(found.routing.table) else []
     blocks += [_traces(diagnosis.traces)] if len(diagnosis.traces) else []
     blocks.append(_runs(found, diagnosis.runs))
     return Section("diagnosis", TITLE, blocks)
@@ -52,15 +61,29 @@ def causes(diagnosis: Diagnosis, most: int = len(CAUSES)) -> str:
     return f"Of the {counts.sum():,} collapsed runs: {'; '.join(parts)}."
 
 
+def _faint(diagnosis: Diagnosis) -> list[str]:
+    flat = diagnosis.runs[diagnosis.runs["cause"] == "constant"]
+    ordered = flat[flat["orders"] == 1]
+    if ordered.empty:
+        return []
+    return [
+        f"In {len(ordered):,} of the {len(flat):,} with a nearly constant output, the tiny "
+        "differences that remain still order the speakers: the signal gets through, but faintly."
+    ]
+
+
 def _timing(diagnosis: Diagnosis) -> list[str]:
     traced = diagnosis.runs.dropna(subset="onset")
     if traced.empty or diagnosis.onset["epoch"].nunique() < 2:
         return []
     never, first = traced["ever_left"].eq(False).sum(), traced["onset"].eq(1).sum()
-    return [
-        f"Collapsed in every epoch: {never}. From the first epoch to the chosen one, but not "
-        f"always after it: {first - never}. Collapsed only later: {len(traced) - first}."
-    ]
+    counts = {
+        "collapsed in every epoch": never,
+        "started collapsed and left that state only after the chosen epoch": first - never,
+        "collapsed after giving both answers earlier": len(traced) - first,
+    }
+    parts = [f"{count:,} {what}" for what, count in counts.items() if count]
+    return [f"Over training: {'; '.join(parts)}."]
 
 
 def _onset(found: Analysis, diagnosis: Diagnosis) -> list[Figure]:
@@ -102,34 +125,38 @@ def _causes(rows: pd.DataFrame) -> Table:
     return cells.table("causes", caption, rows, cells.names(rows, ["architecture"]), values)
 
 
-def _routing_sentences(diagnosis: Diagnosis) -> str:
+def _routing_sentences(routing: Routing) -> str:
     texts = {
         "consistent": "For {} the traces fit that: routing stood still in most collapsed runs, and "
-        "moved in most others. It does not prove the cause.",
+        "moved in most that worked. That does not prove it the cause.",
         "moved": "For {} the traces do not support it: routing moved in at least half of the "
         "collapsed runs.",
         "not specific": "For {} the traces do not support it: routing stood still in collapsed "
         "runs, but also in many that worked.",
-        "cannot tell": "For {} there are too few collapsed or working runs to tell.",
+        "no comparison": "For {} routing did stand still in most collapsed runs, but too few runs "
+        "worked to show whether that matters.",
+        "too few": "For {} too few runs collapsed to tell.",
     }
     parts = ["The DEPOOL paper guessed that under-trained attention or clustering is to blame."]
-    groups = diagnosis.routing.groupby("answer", sort=False)["architecture"]
+    groups = routing.table.groupby("answer", sort=False)["architecture"]
     parts += [texts[answer].format(listed(list(names))) for answer, names in groups]
-    if count := diagnosis.collapsed_without_routing:
-        parts.append(f"It cannot explain {counted(count, 'collapsed run')} with no routing traced.")
+    if routing.plain_runs:
+        count = f"{routing.plain_collapsed:,} of {routing.plain_runs:,} runs"
+        beyond = ", which it cannot explain" * bool(routing.plain_collapsed)
+        parts.append(f"Architectures with no traced routing collapsed in {count}{beyond}.")
     return " ".join(parts)
 
 
 def _routing(rows: pd.DataFrame) -> Table:
     values = {
-        "Still, collapsed": cells.out_of(rows["collapsed_still"], rows["collapsed"]),
-        "Still, others": cells.out_of(rows["others_still"], rows["others"]),
+        "Still, if collapsed": cells.out_of(rows["collapsed_still"], rows["collapsed"]),
+        "Still, if working": cells.out_of(rows["working_still"], rows["working"]),
         "Entropy, collapsed": cells.text(rows["collapsed_entropy"], cells.two_places),
-        "Entropy, others": cells.text(rows["others_entropy"], cells.two_places),
+        "Entropy, working": cells.text(rows["working_entropy"], cells.two_places),
     }
     caption = (
         "Runs whose routing stood still throughout training, and the median entropy of attention "
-        "or cluster use at the last epoch (1 is uniform)."
+        "or cluster use at the last epoch (1 is uniform). Variants count with their base."
     )
     return cells.table("routing", caption, rows, cells.names(rows, ["architecture"]), values)
 

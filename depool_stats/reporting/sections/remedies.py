@@ -45,13 +45,18 @@ def verdicts(rows: pd.DataFrame, ranking: Ranking) -> str:
     for base, variants in rows.groupby("base", sort=False):
         first = variants.iloc[0]
         parts.append(f"{base} collapses in {first['base_collapsed']} of {first['base_runs']} runs.")
-        names = variants["variant"] + " (" + cells.out_of(variants["collapsed"], variants["runs"])
+        names = variants.apply(_with_counts, axis=1)
         effects = names.groupby([variants["collapse_verdict"], variants["score_verdict"]]).agg(list)
         for collapse, score in itertools.product(_COLLAPSE, _SCORE):
             if (collapse, score) in effects.index:
-                each = listed([f"{name})" for name in effects[collapse, score]], 5)
+                each = listed(effects[collapse, score], 5)
                 parts.append(f"{_effect(collapse, score)}: {each}.")
     return " ".join(parts)
+
+
+def _with_counts(row: pd.Series) -> str:
+    diverged = f", and {row['diverged']} diverged" if row["diverged"] else ""
+    return f"{row['variant']} ({row['collapsed']}/{row['runs']}{diverged})"
 
 
 def _effect(collapse: str, score: str) -> str:
