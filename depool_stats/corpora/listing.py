@@ -51,7 +51,9 @@ class Listing:
         if skip:
             self.correct("unreadable file left out", speaker, problem)
         else:
-            self.complain(speaker, f"{problem}. Restore it, or add --skip-unreadable")
+            self.complain(
+                speaker, f"{problem.rstrip('.')}. To go without it, add --skip-unreadable"
+            )
 
     def cut(self, scale: str, usual: float, asked: float | None) -> float:
         """The least score that is positive, on a known corpus's scale."""

@@ -3,7 +3,6 @@
 import math
 import os
 import re
-import unicodedata
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -15,21 +14,16 @@ from depool_stats.corpora.listing import Entry, Listing, Person
 from depool_stats.corpora.options import CorpusOptions
 from depool_stats.errors import InputError
 from depool_stats.results.schema import SPEAKER_COLUMNS
-from depool_stats.tabular.columns import find_column, fold, named_column, quoted
+from depool_stats.tabular.columns import find_column, fold, loosely, named_column, quoted
 from depool_stats.tabular.labels import read_labels
-from depool_stats.tabular.numbers import describe_bad, parse_numbers
+from depool_stats.tabular.numbers import describe_bad, is_missing, parse_numbers
 from depool_stats.tabular.reading import UNNAMED, read_table
 from depool_stats.tabular.writing import write_csv
 
 ROLES = {
     "speaker": [
-        "speakerid",
-        "spk",
-        "spkid",
-        "participant",
-        "participantid",
-        "subject",
-        "subjectid",
+        *("speakerid", "spk", "spkid"),
+        *("participant", "participantid", "subject", "subjectid"),
     ],
     "path": ["file", "filename", "filepath", "audio", "audiopath", "audiofile", "wav", "wavpath"],
     "label": ["labels", "class", "target", "diagnosis", "depressed"],
@@ -50,6 +44,8 @@ def read_manifest(path: Path, options: CorpusOptions) -> Listing:
     columns = _find_columns(table, options, listing, path)
     speakers, paths = table[columns["speaker"]], table[columns["path"]]
     starts, ends = (_seconds(table, columns.get(role), listing) for role in ("start", "end"))
+    if "start" in columns and "end" in columns:
+        _refuse_lost_times(listing, table[[columns["start"], columns["end"]]])
     backbones = table[columns["backbone"]] if "backbone" in columns else [""] * len(table)
 
     locate = cache(lambda written: _locate(folder, written))
@@ -120,6 +116,16 @@ def _seconds(table: pd.DataFrame, column: str | None, listing: Listing) -> list[
     return list(seconds.values())
 
 
+def _refuse_lost_times(listing: Listing, times: pd.DataFrame) -> None:
+    """An empty time is the file's start or end. `NaN` beside a real time is a lost one."""
+    missing = times.apply(is_missing)
+    lost = (missing & (times != "")).any(axis=1) & ~missing.all(axis=1)
+    listing.problems += [
+        f"row {row}: the span {start!r} to {end!r} lacks a time. Fill it in, or delete the row"
+        for row, start, end in times[lost].itertuples()
+    ]
+
+
 def _locate(folder: Path, written: str) -> Path:
     """Find a file as Windows or macOS would: either slash, any letter case, either accent form."""
     literal = folder / os.path.expanduser(written)  # noqa: PTH111 (which raises on `~nobody`)
@@ -130,7 +136,9 @@ def _locate(folder: Path, written: str) -> Path:
     for part in wanted.parts[1:]:
         if not os.path.exists(found / part):  # noqa: PTH110
             try:
-                alike = [each.name for each in found.iterdir() if _loose(each.name) == _loose(part)]
+                alike = [
+                    each.name for each in found.iterdir() if loosely(each.name) == loosely(part)
+                ]
             except OSError:
                 alike = []
             if len(alike) != 1:
@@ -140,15 +148,11 @@ def _locate(folder: Path, written: str) -> Path:
     return found
 
 
-def _loose(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
-
-
 def _refuse_lookalikes(listing: Listing) -> None:
     """One person under two spellings could train under one and be tested under the other."""
     seen: dict[str, str] = {}
     for speaker in listing.people:
-        if (other := seen.setdefault(" ".join(_loose(speaker).split()), speaker)) != speaker:
+        if (other := seen.setdefault(loosely(speaker), speaker)) != speaker:
             listing.complain(
                 speaker,
                 f"only letter case, spacing or accent encoding tells {speaker!r} from {other!r}. "

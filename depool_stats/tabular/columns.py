@@ -12,6 +12,11 @@ def fold(name: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def loosely(text: str) -> str:
+    """Without what nobody means by it: letter case, spacing, Unicode form and a full stop."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
+
+
 def quoted(names: Iterable[object], most: int = 12) -> str:
     """Users' text for a message, cut short where there is a lot."""
     shown = [repr(str(name)[:60]) for name in names]

@@ -172,6 +172,8 @@ def read_parquet(path: Path) -> pd.DataFrame:
 
 def frame_as_text(frame: pd.DataFrame) -> pd.DataFrame:
     """`as_text`, with an index that says something kept as columns."""
+    if frame.columns.nlevels > 1:
+        raise InputError("The table's columns have several levels. Stack them into rows first.")
     if any(frame.index.names) or not pd.api.types.is_numeric_dtype(frame.index):
         names = ["" if name is None else name for name in frame.index.names]
         frame = frame.reset_index(names=names, allow_duplicates=True)

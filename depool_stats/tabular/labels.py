@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from depool_stats.errors import InputError
-from depool_stats.tabular.columns import fold, quoted
+from depool_stats.tabular.columns import fold, loosely, quoted
 from depool_stats.tabular.numbers import describe_bad, is_missing, parse_numbers
 
 TRUE = {"true", "yes", "y", "t", "wahr", "vrai", "verdadero"}
@@ -44,9 +44,9 @@ def _read_distinct(
 ) -> Labels:
     numbers, not_numbers = parse_numbers(cells)
     # One spelling for each label: `1.0` is `1`, and `Mdd` is `MDD`.
-    spelt = cells.str.casefold().mask(numbers.notna(), numbers.map("{:g}".format))
+    spelt = cells.map(loosely).astype(str).mask(numbers.notna(), numbers.map("{:.15g}".format))
     wanted = set() if positive is None else {positive, *positive.split(",")}
-    wanted = {name.strip().casefold() for name in wanted}
+    wanted = {loosely(name) for name in wanted}
     present = ~is_missing(cells)
     if spelt[present].nunique() == 1 and (spelt == "none").any():  # "none" against "severe"
         present |= spelt == "none"

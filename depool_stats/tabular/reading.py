@@ -67,7 +67,7 @@ def tidy(table: pd.DataFrame, source: str) -> pd.DataFrame:
     if len(table):
         table = table[~_holds_no_data(table)]
     if table.empty:
-        raise InputError(f"{source} has no rows under a header. Is it the right file?")
+        raise InputError(f"{source} has no rows under a header. Check that it is the right file.")
     return table
 
 

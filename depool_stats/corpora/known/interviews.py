@@ -70,7 +70,7 @@ def read_sessions(
         except InputError as error:
             del listing.people[session]
             if options.skip_unreadable or session not in packed:
-                listing.unreadable(session, str(error).rstrip("."), skip=options.skip_unreadable)
+                listing.unreadable(session, str(error), skip=options.skip_unreadable)
         else:
             people[session].entries = [Entry(recording, *turn) for turn in turns]
 

@@ -1,5 +1,7 @@
 """Each run once, under one name; and nothing that sets runs apart goes unnoticed."""
 
+import unicodedata
+
 import numpy as np
 import pandas as pd
 
@@ -8,7 +10,7 @@ from depool_stats.results.importing import vocabulary
 from depool_stats.results.importing.sheet import FILE, Sheet, counted
 from depool_stats.results.importing.vocabulary import bare, is_metric
 from depool_stats.results.schema import RUN_KEY
-from depool_stats.tabular.columns import fold, quoted
+from depool_stats.tabular.columns import fold, loosely, quoted
 
 _CELL = ["corpus", "backbone", "architecture"]
 
@@ -42,18 +44,19 @@ def unify_spellings(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     identity = [*keys, "speaker"] if "speaker" in table else keys
     for role in keys:
         codes, levels = pd.factorize(table[role])
-        spelt = pd.Series(levels.astype(str))
+        spelt = pd.Series([unicodedata.normalize("NFC", level) for level in levels], dtype=str)
         if role in ("seed", "split"):
             spelt = spelt.str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True)
         table = table.assign(**{role: spelt.array.take(codes)})
-        first = spelt.groupby(spelt.str.casefold().str.split().str.join(" ")).transform("first")
+        by_use = spelt.iloc[np.argsort(-np.bincount(codes), kind="stable")]
+        first = by_use.groupby(by_use.map(loosely)).transform("first").sort_index()
         if (first != spelt).any():
             merged = table.assign(**{role: first.array.take(codes)})
             replicated = "seed" in table or "split" in table
             clash = merged.duplicated(identity).sum() > table.duplicated(identity).sum()
             if not (replicated and clash):
                 notes.append(
-                    f"Read as one {role} despite letter case: {quoted(set(first[first != spelt]))}."
+                    f"One {role} in several spellings: {quoted(first[first != spelt].unique())}."
                 )
                 table = merged
     if (
@@ -73,7 +76,7 @@ def one_row_a_run(
         runs = _drop_copies(runs, notes) if _has_run_ids(runs) else runs
         if runs.duplicated(keys).any():
             if not anonymous:
-                _refuse_hidden_factor(runs, keys, scores)
+                _refuse_doubtful_replicates(runs, keys, scores)
             notes.append("No column names the seed: each row counts as an independent run.")
             if ties := runs.drop(columns=FILE, errors="ignore").duplicated().sum():
                 notes.append(f"Taken for ties, not copies: {counted(ties, 'identical row')}.")
@@ -86,7 +89,12 @@ def one_row_a_run(
         notes.append(f"Left out, since tried again: {counted(retried.sum(), 'failed run')}.")
     if not (anonymous and "seed" not in runs):
         refuse_duplicates(runs, keys, scores)
-    return _drop_unshared_seed(runs, notes)
+    runs = _drop_unshared_seed(runs, notes)
+    if "seed" in runs and runs.groupby("seed")["architecture"].nunique().max() == 1:
+        # With a seed of its own for every run, no duplicate betrays a factor that has no role.
+        for column in _hidden_factors(runs, [key for key in keys if key != "seed"], scores):
+            notes.append(f"A system's runs also differ in {column!r}, which plays no role here.")
+    return runs
 
 
 def _has_run_ids(runs: pd.DataFrame) -> bool:
@@ -123,7 +131,9 @@ def _cure(column: str) -> str:
     )
 
 
-def refuse_duplicates(table: pd.DataFrame, keys: list[str], scores: list[str]) -> None:
+def refuse_duplicates(
+    table: pd.DataFrame, keys: list[str], scores: list[str], hint: str = ""
+) -> None:
     twice = table[table.duplicated(keys, keep=False)]
     if twice.empty:
         return
@@ -133,24 +143,32 @@ def refuse_duplicates(table: pd.DataFrame, keys: list[str], scores: list[str]) -
     varying.sort(key=lambda c: (twice.duplicated([*keys, c]).sum(), twice[c].nunique()))
     cure = _cure(varying[0]) if varying else "Their values differ: delete the wrong ones."
     count = len(twice.drop_duplicates(keys))
-    raise InputError(f"Duplicate rows for {counted(count, 'run')}, such as {example}. {cure}")
+    raise InputError(
+        f"Duplicate rows for {counted(count, 'prediction' if 'speaker' in keys else 'run')}, "
+        f"such as {example}. {cure} {hint}".strip()
+    )
 
 
-def _refuse_hidden_factor(runs: pd.DataFrame, keys: list[str], scores: list[str]) -> None:
-    """A column whose values recur for every system is part of the design."""
-    systems = runs["architecture"].nunique()
-    otherwise = "If the rows are independent runs all the same, add --column seed= with no name."
-    for column in _varying(runs, keys, scores):
+def _hidden_factors(runs: pd.DataFrame, cell: list[str], scores: list[str]) -> list[str]:
+    """Columns that vary within a cell, with values that recur for every system."""
+    systems, found = runs["architecture"].nunique(), []
+    for column in _varying(runs, cell, scores):
         name = fold(bare(column))
         if name in vocabulary.PROGRESS:
-            ordered = runs.groupby(keys)[column].agg(["nunique", "size", "min", "max"])
+            ordered = runs.groupby(cell)[column].agg(["nunique", "min"])
             is_factor = (ordered["nunique"] > 1).all() and ordered["min"].nunique() == 1
         else:
             sharing = runs.groupby(column, dropna=False)["architecture"].transform("nunique")
             shared = (sharing >= max(2, systems / 2)).mean() > 0.75
             is_factor = shared and name not in vocabulary.BOOKKEEPING - {"id"}
-        if is_factor:
-            raise InputError(f"A system has several rows and no seed. {_cure(column)} {otherwise}")
+        found += [column] * bool(is_factor)
+    return found
+
+
+def _refuse_doubtful_replicates(runs: pd.DataFrame, keys: list[str], scores: list[str]) -> None:
+    otherwise = "If the rows are independent runs all the same, add --column seed= with no name."
+    if factors := _hidden_factors(runs, keys, scores):
+        raise InputError(f"A system has several rows and no seed. {_cure(factors[0])} {otherwise}")
     rows = runs.drop(columns=FILE, errors="ignore")
     half = len(rows) // 2
     if rows.iloc[:half].reset_index(drop=True).equals(rows.iloc[half:].reset_index(drop=True)):

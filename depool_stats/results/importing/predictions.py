@@ -19,11 +19,12 @@ from depool_stats.tabular.numbers import describe_bad, parse_numbers
 
 def read_predictions(sheet: Sheet, positive: str | None) -> None:
     cells = sheet.cells
-    numbers = {"label": _classes(sheet, "label", positive)}
-    if (unlabelled := numbers["label"].isna()).any():
-        raise sheet.error("a prediction has no label.", cells.index[unlabelled][0])
     if "probability" not in cells and (parse_numbers(cells["prediction"])[0].dropna() % 1).any():
         cells = cells.rename(columns={"prediction": "probability"})
+    labels, called = _classes(sheet, cells, positive)
+    numbers = {"label": labels}
+    if (unlabelled := numbers["label"].isna()).any():
+        raise sheet.error("a prediction has no label.", cells.index[unlabelled][0])
     if "threshold" not in cells and "logit" in sheet.roles.get("probability", "").lower():
         cells = cells.assign(threshold="0")
     for role in ("probability", "threshold"):
@@ -32,7 +33,7 @@ def read_predictions(sheet: Sheet, positive: str | None) -> None:
             if bad.any():
                 problem = describe_bad(role, cells[role][bad].iloc[0])
                 raise sheet.error(f"{problem}.", cells.index[bad][0])
-    called = _classes(sheet, "prediction", positive) if "prediction" in cells else None
+    _refuse_gaps(sheet, cells["probability" if "probability" in cells else "prediction"] == "")
     table = cells.assign(**numbers).drop(columns="prediction", errors="ignore")
     if "probability" not in table:
         table["probability"] = called
@@ -53,9 +54,34 @@ def read_predictions(sheet: Sheet, positive: str | None) -> None:
     sheet.cells = table.astype({"label": int})
 
 
-def _classes(sheet: Sheet, role: str, positive: str | None) -> pd.Series:
+def _run_numbers(sheet: Sheet) -> np.ndarray:
+    keys = [*sheet.keys, *([FILE] if FILE in sheet.cells else [])]
+    return np.asarray(sheet.cells.groupby(keys).ngroup())
+
+
+def _refuse_gaps(sheet: Sheet, empty: pd.Series) -> None:
+    """A run with no prediction at all diverged. One with a few missing may have done anything."""
+    if empty.any() and (gaps := empty & ~empty.groupby(_run_numbers(sheet)).transform("all")).any():
+        raise sheet.error(
+            "a speaker has no prediction. Delete the row if the run did not test that speaker, "
+            "or write NaN if the run diverged.",
+            gaps.index[gaps][0],
+        )
+
+
+def _classes(
+    sheet: Sheet, cells: pd.DataFrame, positive: str | None
+) -> tuple[pd.Series, pd.Series | None]:
+    """The labels, and the predicted classes if there are any."""
     try:
-        return read_labels(sheet.cells[role], positive, None, scores_allowed=False).values
+        labels = read_labels(cells["label"], positive, None, scores_allowed=False).values
+        if "prediction" not in cells:
+            return labels, None
+        # A collapsed run shows one class only, so it is read in the labels' own words.
+        meanings = labels.groupby(cells["label"].array).first()
+        if cells["prediction"].isin([*meanings.index, ""]).all():
+            return labels, cells["prediction"].map(meanings)
+        return labels, read_labels(cells["prediction"], positive, None, scores_allowed=False).values
     except InputError as error:
         raise sheet.error(f"{error}.") from error
 
@@ -63,7 +89,7 @@ def _classes(sheet: Sheet, role: str, positive: str | None) -> pd.Series:
 def _implied_thresholds(sheet: Sheet, table: pd.DataFrame, called: np.ndarray) -> np.ndarray:
     """The threshold of each run that reproduces its own predicted classes."""
     values = table["probability"].to_numpy()
-    run = table.groupby([*sheet.keys, *([FILE] if FILE in table else [])]).ngroup().to_numpy()
+    run = _run_numbers(sheet)
     below, above = (
         pd.Series(np.where(called == side, values, end)).groupby(run).transform(edge).to_numpy()
         for side, end, edge in ((0, -np.inf, "max"), (1, np.inf, "min"))
@@ -85,7 +111,15 @@ def check_predictions(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
         if copies.any():
             notes.append(f"Counted once: {counted(copies.sum(), 'repeated prediction')}.")
         table = table[~copies]
-        refuse_duplicates(table, keys, [])
+        refuse_duplicates(table, keys, [], "If they are clips, give each speaker's mean instead.")
+    rest = [key for key in keys if key != "split"]
+    if (
+        "split" in table
+        and not table.duplicated(keys[:-1]).any()
+        and not table.duplicated(rest).any()
+    ):
+        table = table.drop(columns="split")
+        notes.append("Each fold tests one speaker, so the folds are pooled into one run.")
     person = [role for role in ("corpus", "speaker") if role in table]
     if (both := table.groupby(person)["label"].transform("nunique") > 1).any():
         raise InputError(

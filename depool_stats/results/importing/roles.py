@@ -88,7 +88,7 @@ def find_roles(sheet: Sheet, options: TableOptions) -> None:
             "predictions need to say whose they are. Add --column speaker=NAME, or --column label= "
             f"with no name if these are scores of runs. {_choices(sheet)}"
         )
-    elif "speaker" in sheet.roles or (offered >= {"speaker"} and offered & {"prediction"}):
+    elif "speaker" in sheet.roles or (offered >= {"speaker"} and _has_outputs(sheet)):
         raise sheet.error(
             f"predictions need the true labels. Add --column label=NAME. {_choices(sheet)}"
         )
@@ -98,6 +98,12 @@ def find_roles(sheet: Sheet, options: TableOptions) -> None:
     sheet.cells = sheet.cells.rename(
         columns={role: f"{role} (unused)" for role in vocabulary.ROLES if role not in sheet.roles}
     )
+
+
+def _has_outputs(sheet: Sheet) -> bool:
+    outputs = ["probability", "prediction"]
+    names = {*outputs, *(name for role in outputs for name in vocabulary.ROLES[role])}
+    return bool(_matches(sheet, names - {"score", "p"}))
 
 
 def _choices(sheet: Sheet) -> str:

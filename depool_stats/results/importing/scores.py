@@ -99,16 +99,25 @@ def _on_one_scale(sheet: Sheet, name: str, values: pd.Series) -> pd.Series:
             return mixed(large, small)
         sheet.notes.append(f"{name!r} was given in percent, and is shown as a fraction.")
         return values.mask(large, np.round(values / 100, 15))
-    if vocabulary.may_be_percentage(name) and large.any():
-        # Of an unknown metric, only a gap of about a hundredfold within one corpus tells.
-        corpus = pd.factorize(sheet.cells.get("corpus", np.zeros(len(cells))))[0]
-        small |= signed
-        for group in np.intersect1d(corpus[large], corpus[small]):
-            high, low = large & (corpus == group), small & (corpus == group)
-            gap = np.median(numbers[high]) / max(np.median(numbers[low]), _ROUNDING)
-            if 40 < gap < 250 and numbers[high].min() > 5 and numbers[high].max() <= 100:
-                return mixed(high, low)
-    return values
+    found = percent_among_fractions(name, numbers, sheet.cells.get("corpus"))
+    return values if found is None else mixed(*found)
+
+
+def percent_among_fractions(
+    name: str, numbers: np.ndarray, corpora: pd.Series | None
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """Of an unknown metric, only a gap of about a hundredfold within one corpus tells."""
+    large = np.isfinite(numbers) & (numbers > 1 + _ROUNDING)
+    small = (numbers > 0) & (numbers <= 1 + _ROUNDING)
+    if not (vocabulary.may_be_percentage(name) and large.any() and small.any()):
+        return None
+    corpus = np.zeros(len(numbers)) if corpora is None else pd.factorize(corpora)[0]
+    high, low = (pd.Series(numbers[side]).groupby(corpus[side]) for side in (large, small))
+    gap = high.median() / low.median()
+    mixed = gap.index[
+        (gap.between(40, 250) & (high.min() > 5) & (high.max() <= 100)).reindex(gap.index)
+    ]
+    return (large & (corpus == mixed[0]), small & (corpus == mixed[0])) if len(mixed) else None
 
 
 def _name_metrics(sheet: Sheet) -> None:

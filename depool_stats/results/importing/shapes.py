@@ -1,6 +1,7 @@
 """Wide tables, and tables with a row for each metric, become one row for each run."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -32,8 +33,14 @@ def reshape(sheet: Sheet, options: TableOptions) -> None:
     _drop_row_numbers(sheet)
     if "speaker" in sheet.roles:
         if not {"probability", "prediction"} & set(sheet.roles):
-            _lengthen(sheet, options, "probability")
+            _lengthen(sheet, replace(options, metric=None), "probability")
+            if "probability" not in sheet.cells:
+                raise sheet.error(
+                    "there are speakers and labels but no predictions. Add --column "
+                    f"probability=NAME or prediction=NAME. Other columns: {quoted(sheet.free, 40)}."
+                )
             sheet.roles["probability"] = "the cells under them"
+            sheet.cells = sheet.cells[sheet.cells["probability"] != ""]  # not tested by that run
     elif not _spread_metrics(sheet, options):
         _lengthen(sheet, options, options.metric or _implied_metric(sheet))
     if "architecture" not in sheet.roles:
@@ -213,6 +220,7 @@ def _lengthen_replicates(
     groups: dict[str, dict[str, str]] = {}
     for column, found in replicates.items():
         stem = "_".join(filter(None, (found["before"], found["after"])))
+        stem = "" if "speaker" in sheet.roles else stem
         groups.setdefault(stem or metric, {})[column] = found["number"] or found["bare"]
     # What else is numeric describes a row of several runs, such as their mean.
     dropped = [
@@ -244,7 +252,7 @@ def _find_architecture(sheet: Sheet) -> None:
     runs = [c for c in texts if fold(c) in RUN_NAMES and names_replicates(sheet, c)]
     if runs or (len(texts) == 1 and _UNNAMED.fullmatch(texts[0]) and wide_by_replicate):
         sheet.assign("architecture", (runs or texts)[0])
-    elif FILE in sheet.cells and not texts:
+    elif FILE in sheet.cells and (not texts or names_replicates(sheet, FILE)):
         sheet.assign("architecture", FILE)
         sheet.roles["architecture"] = "the file's name"
     else:

@@ -12,7 +12,7 @@ from depool_stats.results.importing.identity import one_row_a_run, require_keys,
 from depool_stats.results.importing.metric import choose_metric, score_columns
 from depool_stats.results.importing.predictions import check_predictions, read_predictions, runs_of
 from depool_stats.results.importing.roles import find_roles, keep_rows
-from depool_stats.results.importing.scores import read_scores
+from depool_stats.results.importing.scores import percent_among_fractions, read_scores
 from depool_stats.results.importing.shapes import reshape
 from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions, counted
 from depool_stats.results.importing.summaries import drop_summary_rows
@@ -57,6 +57,8 @@ def assemble(sheets: Sequence[Sheet], options: TableOptions) -> Results:
     if metric:
         for sheet in (sheet for sheet in of_runs if metric not in sheet.cells):
             raise sheet.error(f"there is no {metric!r}, which the other tables have.")
+        if len(of_runs) > 1:
+            _refuse_mixed_scales(runs, metric)
         runs = _drop_unscored_corpora(runs, metric, notes)
     runs = _with_status(runs, [name for name in scores if name in METRICS] or scores)
     runs = one_row_a_run(runs, scores, notes, anonymous=options.columns.get("seed") == "")
@@ -93,6 +95,15 @@ def refuse_unlike_keys(keys: dict[str, list[str]]) -> None:
 
 def _stack(sheets: Sequence[Sheet], notes: list[str]) -> pd.DataFrame:
     return unify_spellings(pd.concat([sheet.cells for sheet in sheets], ignore_index=True), notes)
+
+
+def _refuse_mixed_scales(runs: pd.DataFrame, metric: str) -> None:
+    if found := percent_among_fractions(metric, runs[metric].to_numpy(), runs.get("corpus")):
+        percent, fractions = (runs[FILE][side].iloc[0] for side in found)
+        raise InputError(
+            f"{metric!r} is in percentages in {percent!r}, and in fractions in {fractions!r}. "
+            "Use one scale."
+        )
 
 
 def _drop_unscored_corpora(runs: pd.DataFrame, metric: str, notes: list[str]) -> pd.DataFrame:

@@ -16,7 +16,7 @@ def unpack_dictionaries(sheet: Sheet) -> None:
             ]
             unpacked = as_text(pd.json_normalize(records)).add_prefix(f"{column}.")
             kept = sheet.cells.drop(columns=column)
-            sheet.cells = kept.join(unpacked.set_axis(kept.index), rsuffix=" (unused)")
+            sheet.cells = kept.assign(**unpacked.set_axis(kept.index))
 
 
 class _NamesAreValues(ast.NodeTransformer):

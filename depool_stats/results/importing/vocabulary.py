@@ -42,15 +42,8 @@ RUN_ALIASES = {
 PREDICTION_ALIASES = {
     "speaker": [*_named("speaker", "participant", "subject", "patient"), "spk", "spkid"],
     "label": [
-        "ytrue",
-        "y",
-        "true",
-        "truth",
-        "target",
-        "truelabel",
-        "groundtruth",
-        "gold",
-        "actual",
+        *("ytrue", "y", "true", "truth", "target", "truelabel", "groundtruth", "gold", "actual"),
+        *("labels", "diagnosis", "depressed"),
     ],
     "probability": [
         *("prob", "proba", "p", "yprob", "yproba", "yscore", "score", "predprob", "logit"),
@@ -67,15 +60,8 @@ PARTS = {
 }
 STATUSES = {
     "ok": {
-        "",
-        "ok",
-        "finished",
-        "success",
-        "successful",
-        "succeeded",
-        "complete",
-        "completed",
-        "done",
+        *("", "ok", "finished", "done", "complete", "completed"),
+        *("success", "successful", "succeeded"),
     },
     "diverged": {"diverged"},
     "failed": {
