@@ -10,6 +10,7 @@ import pandas as pd
 from depool_stats.errors import InputError
 from depool_stats.reporting.sharing import public_names, shareable
 from depool_stats.results.bundle import Results
+from depool_stats.results.importing.metric import ask_for_metric, score_columns
 from depool_stats.results.schema import METRICS
 from depool_stats.stats.baselines import constant_scores
 from depool_stats.stats.collapse import collapse_model
@@ -127,7 +128,9 @@ def analyse(
     if results.study:  # any metric but the one that the study named is exploratory
         table = replace(table, metric=results.study["settings"]["metric"])
     found = Analysis(results, table, metric, unscored_runs(table))
-    if not asked and metric not in table.runs and "collapsed" in table.runs:
+    if not asked and metric not in table.runs:
+        if (choices := score_columns(results.runs, {})) or "collapsed" not in table.runs:
+            raise InputError(f"Which score should be ranked? {ask_for_metric(choices)}")
         found.reasons["ranking"] = "The table has no score."
     elif np.isnan(table.scores(metric)).all():
         if table.runs["status"].eq("ok").any():

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ from depool_stats.stats.wording import number
 
 EMPTY = "–"
 _INTERVAL = re.compile(r"(\S+) (\[\S+, \S+\])")
+_GROUPING = {"Corpus", "Backbone", "Factor", "Metric", "Attribute"}
 _OPEN_ROWS = 40
 Form = Callable[[float], str]
 
@@ -94,7 +97,8 @@ def stacked(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
 
 
 def capital(words: str) -> str:
-    return words[:1].upper() + words[1:]
+    """For a heading. A name with capitals of its own, such as mAP, stays as it is."""
+    return words if not words.split(" ")[0].islower() else words[:1].upper() + words[1:]
 
 
 def table(
@@ -106,11 +110,13 @@ def table(
     folded: bool = False,
     marked: tuple[str, ...] = (),
 ) -> Table:
-    """A table without its empty columns. A long one is folded."""
+    """A table without its empty columns. A long one is folded; repeated labels become headings."""
     shown = [
         (head, [str(cell) for cell in cells]) for head, cells in (*labels.items(), *values.items())
     ]
     shown = [pair for n, pair in enumerate(shown) if n < len(labels) or set(pair[1]) != {EMPTY}]
     cells = pd.DataFrame(zip(*(column for _, column in shown), strict=True), dtype=object)
     cells = cells.reindex(columns=range(len(shown))).set_axis([head for head, _ in shown], axis=1)
-    return Table(name, caption, cells, data, len(labels), folded or len(cells) > _OPEN_ROWS, marked)
+    made = Table(name, caption, cells, data, len(labels), folded or len(cells) > _OPEN_ROWS, marked)
+    grouped = replace(made, grouped=len(list(takewhile(_GROUPING.__contains__, list(labels)[:-1]))))
+    return grouped if len(grouped.groups) <= len(cells) / 2 else made

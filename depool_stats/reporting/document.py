@@ -1,5 +1,6 @@
 """The report as plain text, tables and figures. Every format is rendered from this."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -49,6 +50,20 @@ class Table:
     labels: int = 1
     folded: bool = False
     marked: tuple[str, ...] = ()
+    grouped: int = 0
+
+    @property
+    def heads(self) -> list[str]:
+        return list(self.cells.columns[self.grouped :])
+
+    @property
+    def groups(self) -> list[tuple[str, list[list[str]]]]:
+        """Rows under a heading made of their first `grouped` labels, which saves width."""
+        rows = self.cells.to_numpy().tolist()
+        return [
+            (" / ".join(heading), [row[self.grouped :] for row in members])
+            for heading, members in itertools.groupby(rows, lambda row: row[: self.grouped])
+        ]
 
 
 @dataclass(frozen=True)

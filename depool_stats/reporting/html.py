@@ -35,7 +35,8 @@ def html_page(document: Document, figures: dict[str, dict[str, bytes]]) -> str:
 
 def _is_wide(table: Table) -> bool:
     """Whether intervals go under their estimates."""
-    return sum(max(map(len, column)) + 3 for column in table.cells.to_numpy().T) > 130
+    columns = table.cells.to_numpy().T[table.grouped :]
+    return sum(max(map(len, column)) + 3 for column in columns) > 120
 
 
 def _by_kind(section: Section) -> list[tuple[str, list[object]]]:

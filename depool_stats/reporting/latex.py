@@ -33,9 +33,12 @@ _ESCAPES = str.maketrans(
         "–": "--",
         "…": r"\dots{}",
         "’": "'",
+        "“": "``",
+        "”": "''",
     }
 )
-_FLOAT_ROWS = 30  # a longer table would run off the page
+_UNBROKEN_ROWS = 16
+_FLOAT_ROWS = 45  # a longer table would run off the page
 _COLUMN_LETTERS, _PAGE_LETTERS = 54, 112  # about what fits across, in \footnotesize
 
 _LETTER_WIDTHS = dict.fromkeys(" .,[]()ijl", 0.6) | dict.fromkeys(f"{ascii_uppercase}mw%&<>+=", 1.5)
@@ -78,21 +81,31 @@ def escape(text: str) -> str:
 
 def latex_table(table: Table, document: Document, place: str = "tb") -> str:
     """One column wide if it fits, else across the page, with intervals under their estimates."""
-    heads, rows = list(table.cells.columns), table.cells.to_numpy().tolist()
-    header = [_halves(head) for head in heads]
-    widths = _widths([*zip(*header, strict=True), *rows])
-    if sum(widths) > _PAGE_LETTERS:
-        rows = [line for row in rows for line in _two_lines(row, table.labels)]
-        widths = _widths([*zip(*header, strict=True), *rows])
-    columns = _columns(widths, table.labels)
-    top = [line for line in zip(*header, strict=True) if any(line)]
-    head = [r"\toprule", *map(_row, top), r"\midrule"]
-    body = [*map(_row, rows), r"\bottomrule"]
+    labels, groups = table.labels - table.grouped, table.groups
+    top = [line for line in zip(*map(_halves, table.heads), strict=True) if any(line)]
+    rows = [row for _, members in groups for row in members]
+    stacked = sum(_widths([*top, *rows])) > _PAGE_LETTERS
+
+    def lines_of(row: list[str]) -> list[list[str]]:
+        return _two_lines(row, labels) if stacked else [row]
+
+    widths = _widths([*top, *(line for row in rows for line in lines_of(row))])
+    columns = _columns(widths, labels)
+    head, body = [r"\toprule", *map(_row, top), r"\midrule"], []
+    # In a long table, "\\*" keeps a line on the page of the next.
+    for heading, members in groups:
+        if table.grouped:
+            span = rf"\multicolumn{{{len(widths)}}}{{@{{}}l}}{{\emph{{{escape(heading)}}}}} \\*"
+            body.append(r"\addlinespace " * bool(body) + span)
+        keep = "*" * (len(rows) <= _UNBROKEN_ROWS)
+        body += ["*\n".join(map(_row, lines_of(row))) + keep for row in members]
+    height = sum(part.count("\n") + 1 for part in body)
+    body.append(r"\bottomrule")
     caption = rf"\caption{{{escape(document.caption(table))}}}\label{{tab:{table.name}}}"
     size = r"\scriptsize" if sum(widths) > _PAGE_LETTERS else r"\footnotesize"
     style = size + r"\setlength{\tabcolsep}{4pt}"
     spellings = _spellings("".join([caption, *head, *body])) if place else []
-    if len(rows) > _FLOAT_ROWS or not place:
+    if height > _FLOAT_ROWS or not place:
         start = [rf"\begin{{longtable}}{{{columns}}}", rf"{caption}\\", *head, r"\endfirsthead"]
         lines = [*start, *head, r"\endhead", *body, r"\end{longtable}}"]
         return "\n".join(

@@ -48,7 +48,8 @@ def _answer(found: Analysis) -> str:
     if decided == pairs:
         verdict = "Yes, the whole order holds." if pairs > 1 else "Yes, the order holds."
     elif decided:
-        part = "The winner is real" if len(ranking.could_be_best) == 1 else "Only in part"
+        alone = len(ranking.could_be_best) == 1
+        part = "The winner is real" if alone else "Only in part, and with no clear winner"
         verdict = f"{part}: the order holds for {decided} of the {pairs} pairs."
     elif verdicts.eq("equivalent").all():
         verdict = f"No: the architectures are equivalent, within {ranking.margin:g}."

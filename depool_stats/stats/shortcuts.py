@@ -40,11 +40,13 @@ def shortcuts(results: Results) -> Shortcuts:
         for name, values in _attributes(speakers):
             known = speakers.loc[values.index]
             positive = known["label"].to_numpy() == 1
-            groups = _groups(values)
+            timed = name == AMOUNT and speakers["seconds"].notna().all()
+            groups = _groups(values, " s" if timed else " clips" * (name == AMOUNT))
             if positive.all() or not positive.any() or groups.nunique() == 0:
                 continue
             rows.append({"corpus": corpus, "attribute": name} | _best(values, groups, positive))
-            members.append(known[["corpus", "speaker"]].assign(attribute=name, group=groups))
+            grouped = known[["corpus", "speaker"]].assign(attribute=name, group=groups)
+            members.append(grouped.loc[values.sort_values(kind="stable").index])
     if not rows:
         raise InputError("The speakers differ neither in amount of speech nor in any attribute.")
     table = pd.DataFrame(rows, columns=_COLUMNS)
@@ -71,12 +73,14 @@ def _attributes(speakers: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
             yield AMOUNT if column == amount else str(column), values
 
 
-def _groups(values: pd.Series) -> pd.Series:
+def _groups(values: pd.Series, unit: str) -> pd.Series:
     """Numbers are cut in two as evenly as ties allow. Groups too small to name are left out."""
     if values.dtype == float:
         levels, counts = np.unique(values, return_counts=True)
         cut = levels[np.abs(counts.cumsum()[:-1] - len(values) / 2).argmin()]
-        values = (values <= cut).map({True: f"up to {cut:.4g}", False: f"over {cut:.4g}"})
+        values = (values <= cut).map(
+            {True: f"up to {cut:.4g}{unit}", False: f"over {cut:.4g}{unit}"}
+        )
     sizes = values.value_counts()
     return values.where(values.isin(sizes.index[sizes >= SMALLEST_GROUP][:MOST_GROUPS]))
 

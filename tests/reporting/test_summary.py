@@ -155,3 +155,16 @@ def test_control_characters_in_a_name_never_reach_the_terminal():
 def test_an_unknown_metric_lists_the_choices():
     with pytest.raises(InputError, match="points"):
         report(scores(a=1, b=2), metric="pints")
+
+
+def test_several_scores_are_not_taken_for_none():
+    runs = scores(a=1, b=2).assign(others=lambda rows: -rows["points"], collapsed=0)
+    with pytest.raises(InputError, match=r"Which score.*points"):
+        report(runs)
+
+
+def test_the_score_that_defines_the_label_is_told_apart_from_a_confound():
+    results = sweep({"a": learner()}, seeds=2)
+    speakers = results.speakers.assign(phq=lambda rows: rows["label"] * 10 + rows.index % 9)
+    summary, _, _ = said(replace(results, speakers=speakers))
+    assert re.search(r"told from age \(AUC 0\.\d+\):.* exactly from phq,", summary["Beware"])

@@ -38,7 +38,7 @@ def section(found: Analysis) -> Section | Omission:
 
 def _maps(found: Analysis, rows: pd.DataFrame) -> list[Figure]:
     """Backbone by architecture for each corpus; without backbones, corpus by architecture."""
-    caption = "Collapsed runs among those that finished"
+    caption = "Collapsed runs out of finished ones"
     across = "backbone" if found.varying("backbone") or not found.varying("corpus") else "corpus"
     parts = {"": rows}
     if across == "backbone" and found.few_corpora:

@@ -19,7 +19,9 @@ def section(found: Analysis) -> Section | Omission:
     excess = (backbones["weight"] * backbones["layers"]).max() - 1
     text = f"The heaviest layer gets up to {cells.percent(excess)} more than an equal share."
     if excess < _NEAR_UNIFORM:
-        text += " The weights hardly left their equal start, so they single out no layer."
+        text += (
+            " So the weights stay near their equal start, and say little about which layer is best."
+        )
     text += " A layer counts by its weight times its scale, so weights alone do not rank layers."
     blocks: list[Block] = [Paragraph(text)]
     for number, (backbone, rows) in enumerate(layers.groupby("backbone", sort=False), 1):

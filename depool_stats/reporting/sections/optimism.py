@@ -18,7 +18,7 @@ def section(found: Analysis) -> Section | Omission:
         "This sweep kept each run's best epoch on the test speakers. Against the last epoch:"
         if last
         else "Keeping each run's best epoch on the test speakers, as the DEPOOL paper does, would "
-        "flatter every score."
+        "flatter the scores."
     )
     sentences = [sentence(optimism, metric) for metric in rows["metric"].unique()]
     values = {
@@ -27,10 +27,8 @@ def section(found: Analysis) -> Section | Omission:
         "Gain": cells.with_interval(rows, "gain"),
     }
     if rows["architecture"].nunique() > 1:
-        before, after = (cells.text(rows[f"{s}_rank"], cells.one_place) for s in ("fair", "peeked"))
-        values["Rank"] = [
-            f"{a} to {b}" if a != b else a for a, b in zip(before, after, strict=True)
-        ]
+        values["Rank"] = cells.text(rows["fair_rank"], cells.one_place)
+        values["Rank on test"] = cells.text(rows["peeked_rank"], cells.one_place)
     caption = "Mean scores, by whose speakers chose the epoch."
     caption += " Each gain has its own 95% interval." * bool(rows["low"].notna().any())
     labels = {"Metric": rows["metric"].map(metric_label), "Architecture": rows["architecture"]}

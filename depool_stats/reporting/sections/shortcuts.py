@@ -49,16 +49,22 @@ def warning(found: Analysis) -> str:
     if found.shortcuts is None:
         return ""
     rows = found.shortcuts.predictors
-    rows, each = rows[rows["shortcut"]], []
-    for attribute, part in rows.groupby("attribute", sort=False):
+    rows, each, sentences = rows[rows["shortcut"]], [], []
+    for attribute, part in rows[rows["auc"] < 1].groupby("attribute", sort=False):
         where = " in " + part["corpus"] if found.varying("corpus") else ""
-        each.append(
-            f"{attribute} (AUC {listed(list(part['auc'].map(cells.two_places) + where), 3)})"
+        scores = list(part["auc"].map(cells.two_places) + where)
+        each.append(f"{attribute} (AUC {listed(scores, 3)})")
+    if each:
+        sentences.append(
+            f"Without listening, the label can partly be told from {listed(each, 4)}: models may "
+            "have learnt that instead."
         )
-    text = (
-        f"The label can partly be told from {listed(each, 4)} alone; models may have learnt that."
-    )
-    return text if each else ""
+    if exact := list(rows["attribute"][rows["auc"] == 1].unique()):
+        sentences.append(
+            f"The label follows exactly from {listed(exact, 4)}, which is harmless only if that "
+            "defines it."
+        )
+    return " ".join(sentences)
 
 
 def _subgroups(found: Analysis, rows: pd.DataFrame, name: str, architecture: str) -> Table:

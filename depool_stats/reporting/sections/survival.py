@@ -4,7 +4,7 @@ import pandas as pd
 
 from depool_stats.reporting import cells
 from depool_stats.reporting.analysis import Analysis
-from depool_stats.reporting.document import Block, Omission, Paragraph, Points, Section, Table
+from depool_stats.reporting.document import Block, Omission, Points, Section, Table
 from depool_stats.stats.ranked import Ranking
 from depool_stats.stats.survived import Survival
 from depool_stats.stats.wording import metric_label
@@ -20,7 +20,7 @@ def section(found: Analysis) -> Section | Omission:
     blocks: list[Block] = [Points(survival.sentences)]
     if survival.variations["tested"].any() or survival.pairs["levels"].gt(1).any():
         blocks.append(_pairs(survival, found.ranking))
-    blocks.append(Paragraph(_scopes(survival.variations)))
+    blocks.append(Points(_scopes(survival.variations)))
     if len(survival.changes):
         blocks.append(_changes(survival.changes))
     return Section("survival", TITLE, blocks)
@@ -33,7 +33,7 @@ def _pairs(survival: Survival, ranking: Ranking) -> Table:
         values[f"Other {variation}"] = [_outcome(row) for row in rows.to_dict("records")]
     caption = (
         "Does A stay ahead of B with other seeds, speakers, backbones and corpora? Each column "
-        "has its own 5% risk of a wrong verdict; the ranking's verdict covers "
+        "has its own scope, and its own 5% risk of a wrong verdict. The ranking's verdicts cover "
         f"{ranking.covers}."
         if ranking.measured
         else "No order can be tested."
@@ -50,14 +50,15 @@ def _outcome(row: dict) -> str:
     return f"{word} ({count})" if word and count else word or count or cells.EMPTY
 
 
-def _scopes(variations: pd.DataFrame) -> str:
-    untested, parts = variations[~variations["tested"]], []
+def _scopes(variations: pd.DataFrame) -> list[str]:
+    untested, tested = variations[~variations["tested"]], variations[variations["tested"]]
+    parts = [f"“Other {row.variation}” covers {row.detail}." for row in tested.itertuples()]
     if "speakers" in set(untested["variation"]) and "corpora" not in set(untested["variation"]):
         untested = untested[untested["variation"] != "speakers"]
         parts.append("Other speakers have no column of their own: other corpora bring them.")
     for detail, names in untested.groupby("detail", sort=False)["variation"]:
         parts.append(f"Not tested with other {cells.either(list(names))}. {detail}")
-    return " ".join(parts) or "Every kind of variation could be tested."
+    return parts
 
 
 def _changes(rows: pd.DataFrame) -> Table:
