@@ -14,9 +14,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from analyses.calibration.ranking_baselines import holm_rejects, paired_t, seed_bootstrap
+from analyses.calibration.ranking_baselines import paired_t, seed_bootstrap
 from analyses.calibration.ranking_learners import TEST, TRAIN, Scenario, Study, simulate
 from analyses.calibration.ranking_settings import SETTINGS, Setting
+from depool_stats.stats.proportions import holm
 from depool_stats.stats.ranking import rank
 
 BATCH = 100
@@ -50,7 +51,7 @@ def judge(study: Study, metric: str, predictions: bool, rng: np.random.Generator
         "ranks": table[["rank_low", "rank_high"]].to_numpy().T,
         "pairs": np.stack([low[a, b], -low[b, a]]),
         "ours": (winner - winner.T)[a, b],
-        **{name: holm_rejects(p) * np.sign(gaps.mean(1)) for name, p in p_values.items()},
+        **{name: (holm(p) < 0.05) * np.sign(gaps.mean(1)) for name, p in p_values.items()},
     }
 
 
@@ -154,6 +155,7 @@ def describe(setting: Setting) -> dict[str, object]:
 def power_ratios(rows: pd.DataFrame) -> pd.DataFrame:
     """At 10 seeds on rotating folds, over the settings where Nadeau-Bengio's power is 20-60%."""
     usual = rows.query("seeds == 10 and design == 'folds'")
+    usual = usual[~usual["traits"].str.contains("runs alone")]  # there, ours is Nadeau-Bengio
     found = []
     for baseline in ("power_nb", "power_nb_quarter"):
         for systems, part in usual[usual[baseline].between(0.2, 0.6)].groupby("systems"):

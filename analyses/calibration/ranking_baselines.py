@@ -16,10 +16,3 @@ def seed_bootstrap(gaps: np.ndarray, rng: np.random.Generator, resamples: int = 
     seeds = gaps.shape[1]
     means = gaps[:, rng.integers(seeds, size=(resamples, seeds))].mean(2)
     return 2 * np.minimum((means <= 0).mean(1), (means >= 0).mean(1))
-
-
-def holm_rejects(p: np.ndarray, alpha: float = 0.05) -> np.ndarray:
-    order = np.argsort(p)
-    rejected = np.empty(len(p), dtype=bool)
-    rejected[order] = np.logical_and.accumulate(p[order] * np.arange(len(p), 0, -1) < alpha)
-    return rejected

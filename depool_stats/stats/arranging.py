@@ -68,7 +68,7 @@ def _build(table: RunTable, scores: Scores, factor: Factor) -> Grid:
         absent, penalty = np.isnan(values), float(scores.penalty[members[0]])
         skipped = absent.all(2, keepdims=True) & ~absent.all(0)
         values[skipped] = penalty
-        speakers = None
+        speakers, splits = None, np.unique(split[members][first], return_inverse=True)[1]
         if predictions is not None and code in rows_of and not unpredicted[members].any():
             rows = rows_of[code]
             _, one, speaker = np.unique(predictions.speaker[rows], True, True)
@@ -77,6 +77,8 @@ def _build(table: RunTable, scores: Scores, factor: Factor) -> Grid:
                 _scatter((*shape, len(one)), entries, influence[rows], 0.0),
                 _scatter((len(first), len(one)), entries[2:], True, False),
                 predictions.positive[rows][one],
+                scores.metric,
+                held_out="split" in table.given and not splits.any(),
             )
         test_to_train, test_share = mean_where(sizes[:, members], ~np.isnan(sizes[:, members]))
         grids.append(
@@ -89,7 +91,7 @@ def _build(table: RunTable, scores: Scores, factor: Factor) -> Grid:
                 diverged=_scatter(shape, where, scores.diverged[members], False),
                 penalty=penalty,
                 seeds=seed[members][first],
-                splits=np.unique(split[members][first], return_inverse=True)[1],
+                splits=splits,
                 test_to_train=test_to_train,
                 test_share=test_share,
                 speakers=speakers,

@@ -10,8 +10,12 @@ from depool_stats.errors import InputError
 from depool_stats.stats.arranging import build_grid
 from depool_stats.stats.grid import OTHER, Factor, Grid
 from depool_stats.stats.inputs import Source, normalise
-from depool_stats.stats.intervals import Uncertainty
+from depool_stats.stats.intervals import NORMAL_95, Uncertainty
+from depool_stats.stats.proportions import wilson
 from depool_stats.stats.variance import headline, uncertainty
+
+# One score is skewed from sample to sample, where a difference between equals is not.
+SKEW_ALLOWANCE = 1.1
 
 
 def estimates(table: Source, metrics: Sequence[str], by: Sequence[str]) -> pd.DataFrame:
@@ -56,13 +60,12 @@ def own_limits(grid: Grid, spread: Uncertainty) -> dict[str, np.ndarray]:
     centre, width = grid.estimates, spread.half_width().diagonal()
     low, high = centre - width, centre + width
     if grid.scores.bounds[1] == 1 and any(corpus.speakers for corpus in grid.corpora):
-        # A luckily high share of speakers also looks too certain, so reach as far as Wilson does.
-        squared = replace(spread, floor=0 * spread.floor).half_width().diagonal() ** 2
+        # A lucky share of speakers also looks too certain, so reach as far as Wilson's does.
+        sampled = SKEW_ALLOWANCE * replace(spread, floor=0 * spread.floor).half_width().diagonal()
         with np.errstate(invalid="ignore", divide="ignore"):
-            pull = squared / (centre * (1 - centre))
-            reach = np.sqrt(squared + pull**2 / 4)
-            low = np.fmin(low, (centre + pull / 2 - reach) / (1 + pull))
-            high = np.fmax(high, (centre + pull / 2 + reach) / (1 + pull))
+            lower, upper = wilson(centre, centre * (1 - centre) * (NORMAL_95 / sampled) ** 2)
+        low = np.fmin(np.minimum(low, centre - sampled), lower)
+        high = np.fmax(np.maximum(high, centre + sampled), upper)
     low, high = np.clip([low, high], *grid.scores.bounds)
     return in_own_units(low, high, grid.scores.sign)
 

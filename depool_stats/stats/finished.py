@@ -55,7 +55,7 @@ def _within(corpus: CorpusGrid, speakers: bool) -> Part:
     if not corpus.penalised.any():
         return within_corpus(corpus, speakers)
     variance, df = np.zeros((2, len(corpus.values), len(corpus.values)))
-    for systems, strata, pairs in _shared_strata(corpus.real.any(2)):
+    for systems, strata, pairs in _shared_strata(np.asarray(corpus.real.any(2))):
         part = within_corpus(corpus.select(systems, strata).without_penalties(), speakers)
         a, b = np.nonzero(pairs)
         variance[systems[a], systems[b]] = part.variance[a, b]

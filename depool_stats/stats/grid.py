@@ -21,6 +21,8 @@ class Speakers:
     influence: np.ndarray  # [system, stratum, replicate, speaker]
     tested: np.ndarray  # [replicate, speaker]
     positive: np.ndarray  # [speaker]
+    metric: str
+    held_out: bool  # there is one named split, so no tested speaker trains a model
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -133,6 +135,11 @@ class Grid:
     def real_runs(self) -> np.ndarray:
         """[system, block]: runs that stand for themselves."""
         return np.concatenate([corpus.real.sum(2) for corpus in self.corpora], axis=1)
+
+    @cached_property
+    def broken_runs(self) -> np.ndarray:
+        """[system]: runs that collapsed or diverged."""
+        return np.asarray(sum(corpus.broken.sum((1, 2)) for corpus in self.corpora))
 
     @cached_property
     def penalised(self) -> np.ndarray:

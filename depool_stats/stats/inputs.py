@@ -42,7 +42,7 @@ class RunTable:
 
     @cached_property
     def ok(self) -> np.ndarray:
-        return (self.runs["status"] == "ok").to_numpy()
+        return np.asarray(self.runs["status"] == "ok")
 
     def coded(self, column: str) -> tuple[np.ndarray, list[str]]:
         """Each run's level of a key column, and the levels in sorted order."""
@@ -197,9 +197,9 @@ def _positions(runs: pd.DataFrame, rows: pd.DataFrame, given: frozenset[str]) ->
 def _with_scores(runs: pd.DataFrame, predictions: Predictions) -> pd.DataFrame:
     scores = predictions.scores(len(runs))
     broken = np.isnan(scores["collapsed"]) & (scores["test_speakers"] > 0)
-    status = np.where(broken & (runs["status"] == "ok"), "diverged", runs["status"])
+    status = runs["status"].mask(broken & (runs["status"].to_numpy() == "ok"), "diverged")
     added = {name: values for name, values in scores.items() if name not in runs}
-    return runs.assign(status=status, **added)
+    return pd.concat([runs.assign(status=status), pd.DataFrame(added)], axis=1)
 
 
 def _numbers(column: pd.Series) -> np.ndarray:

@@ -72,11 +72,19 @@ class Predictions:
     @cached_property
     def _placement(self) -> np.ndarray:
         """The share of the run's other class that a speaker is rightly ordered against."""
-        probability = pd.Series(self.probability)
-        below = probability.groupby(self.run).rank() - probability.groupby(self._stratum).rank()
+        order = np.lexsort((self.probability, self.run))
+        run, value, positive = self.run[order], self.probability[order], self.positive[order]
+        starts_run = np.diff(run, prepend=-1) != 0
+        tie = np.cumsum(starts_run | (value != np.roll(value, 1))) - 1
+        # [tie, class]: the speakers in each group of equal scores, and those under it in its run
+        equal = np.bincount(2 * tie + positive, minlength=2 * tie[-1] + 2).reshape(-1, 2)
+        under = equal.cumsum(0) - equal
+        first = np.maximum.accumulate(tie * starts_run)
+        other, below = 1 - positive, np.empty(len(order))
+        below[order] = under[tie, other] - under[first, other] + equal[tie, other] / 2
         others = np.bincount(self._stratum, minlength=2 * self.run.max() + 2)[self._stratum ^ 1]
         with np.errstate(invalid="ignore"):
-            share = below.to_numpy() / others
+            share = below / others
         return np.where(self.positive, share, 1 - share)
 
 

@@ -109,8 +109,17 @@ def rank_grid(source: RunTable, grid: Grid, options: Options) -> Ranking:
         ),
         runs=pd.DataFrame({name: column[order] for name, column in runs.items()}),
         measured=bool(np.isfinite(spread.variance).any()),
-        notes=[*grid.scores.notes, *failure_notes(grid, runs, found)],
+        notes=[*grid.scores.notes, *failure_notes(grid, runs, found), *_design_notes(grid)],
     )
+
+
+def _design_notes(grid: Grid) -> list[str]:
+    if any(c.speakers and c.split_count == 1 and not c.speakers.held_out for c in grid.corpora):
+        return [
+            "Every run tests the same speakers and no split is named, so the intervals allow for "
+            "pooled cross-validation. If they are a held-out test set, a split column narrows them."
+        ]
+    return []
 
 
 def best_first(grid: Grid) -> np.ndarray:

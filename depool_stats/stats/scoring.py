@@ -138,12 +138,15 @@ def _chance(metric: str, finished: np.ndarray, span: float) -> float:
 
 def _penalty(table: RunTable, values: np.ndarray, corpus: np.ndarray, chance: float) -> np.ndarray:
     """Chance, or less where a cell scores less; with no known chance, the corpus's worst run."""
-    series = pd.Series(values)
-    if np.isnan(chance):
-        return series.groupby(corpus).transform("min").to_numpy()
-    cells = [corpus, table.coded("backbone")[0], table.coded("architecture")[0]]
-    means = series.groupby(cells, sort=False).transform("mean")
-    return np.asarray(np.fmin(means.groupby(corpus).transform("min").to_numpy(), chance))
+    worst = np.full(corpus.max() + 1, chance)
+    if not np.isnan(chance):
+        keys = (corpus, table.coded("backbone")[0], table.coded("architecture")[0])
+        cell = np.unique(np.ravel_multi_index(keys, np.max(keys, 1) + 1), return_inverse=True)[1]
+        with np.errstate(invalid="ignore"):
+            means = np.bincount(cell, np.nan_to_num(values)) / np.bincount(cell, ~np.isnan(values))
+        values = means[cell]
+    np.fmin.at(worst, corpus, values)
+    return np.asarray(worst[corpus])
 
 
 def _unlike(values: np.ndarray, corpus: np.ndarray) -> bool:

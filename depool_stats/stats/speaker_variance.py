@@ -8,6 +8,8 @@ from depool_stats.stats.grid import CorpusGrid, Speakers
 from depool_stats.stats.spread import Part, add_up, over_runs, seed_deviations, squares
 
 USUAL_FOLDS = 5
+# The largest that simulated learners needed. Change them only with a new calibration study.
+HELD_OUT_SHARE, ONE_PASS_SHARE, ONE_PASS_SHARE_AUC, MANY_PASSES_SHARE = 0.5, 0.8, 0.95, 1.5
 # No study can measure how far other training speakers would move the odds of collapse.
 COLLAPSE_LOG_ODDS = float(np.log(2))
 
@@ -16,6 +18,7 @@ COLLAPSE_LOG_ODDS = float(np.log(2))
 class SpeakerSums:
     """The sums of squares of one corpus with predictions, each as a variance of the estimate."""
 
+    speakers: Speakers
     by_class: list[Part]  # the bootstrap over the test speakers of each class
     seed_noise: np.ndarray  # the part of that which another seed on the same split would redraw
     split_by_split: np.ndarray  # the same bootstrap, as if no two splits shared a speaker
@@ -28,20 +31,23 @@ class SpeakerSums:
         return np.asarray(self.by_class[0].variance + self.by_class[1].variance)
 
     def total(self) -> Part:
-        tested = self.tested
+        tested, (share, df_kept) = self.tested, self._training()
         noise = np.divide(self.seed_noise, tested, out=np.zeros_like(tested), where=tested > 0)
-        factor = 1 + training_share(self.passes) * np.maximum(1 - noise, 0)
-        speakers = [part.times(factor) for part in self.by_class]
+        factor = 1 + share * np.sqrt(np.maximum(1 - noise, 0))
+        speakers = [Part(part.variance * factor, part.df * df_kept) for part in self.by_class]
         return add_up([*speakers, self.whole_runs, self.collapse])
 
+    def _training(self) -> tuple[float, float]:
+        """What speakers add by training, over what they add by being tested; and the df left.
 
-def training_share(passes: float) -> float:
-    """What speakers add by training the other folds' models, over what they add by being tested.
-
-    Two speakers who each train the model that tests the other count twice, which gives 1. A hard
-    speaker also makes a poor teacher, and that shows once redrawn folds average the rest away.
-    """
-    return 1.5 - 0.5 / passes
+        Two speakers who each train the model that tests the other count twice, and are not two
+        independent observations. A hard speaker also makes a poor teacher, which shows once
+        redrawn folds average the rest away. A threshold hides some of both; AUC has none.
+        """
+        if self.speakers.held_out:
+            return HELD_OUT_SHARE, 1.0
+        first = ONE_PASS_SHARE_AUC if self.speakers.metric == "auc" else ONE_PASS_SHARE
+        return MANY_PASSES_SHARE - (MANY_PASSES_SHARE - first) / self.passes, 0.5
 
 
 def has_speaker_sums(corpus: CorpusGrid) -> bool:
@@ -62,12 +68,14 @@ def speaker_sums(corpus: CorpusGrid) -> SpeakerSums:
     runs, split_by_split = over_runs(corpus), alone[0] + alone[1]
     explained = split_by_split if corpus.split_count > 1 else seed_noise
     return SpeakerSums(
+        speakers=speakers,
         by_class=list(by_class),
         seed_noise=seed_noise,
         split_by_split=split_by_split,
         whole_runs=Part(np.maximum(runs.variance - explained, 0), runs.df),
         collapse=_other_collapse_odds(corpus),
-        passes=float(tested.sum() / tested.any(0).sum()),
+        # One unnamed test set may be cross-validation, pooled, on folds that every seed redraws.
+        passes=tested.sum() / tested.any(0).sum() if corpus.split_count > 1 else np.inf,
     )
 
 

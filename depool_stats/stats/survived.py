@@ -82,5 +82,6 @@ class Survival(Displayed):
         worst = hidden.iloc[hidden["looks_free"].argmax()]
         return [
             f"{worst[self.factor]} collapsed in {worst['collapsed']} of {worst['runs']} runs, yet "
-            f"looks collapse-free in {worst['looks_free']:.0%} of the studies with {worst['design']}."
+            f"looks collapse-free in {worst['looks_free']:.0%} of the studies with "
+            f"{worst['design']}."
         ]

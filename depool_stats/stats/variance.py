@@ -6,6 +6,7 @@ import numpy as np
 
 from depool_stats.stats.grid import CorpusGrid, Grid
 from depool_stats.stats.intervals import ALPHA, NORMAL_95, Uncertainty
+from depool_stats.stats.scoring import TIE_TOLERANCE
 from depool_stats.stats.speaker_variance import has_speaker_sums, nadeau_bengio, speaker_sums
 from depool_stats.stats.spread import Part, add_up, between, over_runs, seed_deviations, squares
 
@@ -62,12 +63,16 @@ def shared_seeds(grid: Grid) -> Part:
 
 def unseen_collapse(grid: Grid, times_the_runs: float = 1) -> np.ndarray:
     """A standard error that leaves room for a collapse rate too low to have shown in these runs."""
-    runs = np.maximum(grid.real_runs.sum(1) * times_the_runs, 1)
+    runs = np.maximum(grid.real_runs.sum(1), 1)
     if grid.scores.collapse_seen:
-        rate = 1 - ALPHA ** (1 / runs)
+        rate = 1 - ALPHA ** (1 / (runs * times_the_runs))
     else:
-        rate = np.where(runs <= FEW_RUNS, UNSEEN_COLLAPSE_RATE, 0)
-    room = rate * np.fmax(grid.estimates - grid.scores.collapse_score, 0) / NORMAL_95
+        rate = np.where(runs * times_the_runs <= FEW_RUNS, UNSEEN_COLLAPSE_RATE, 0)
+    fall = grid.estimates - grid.scores.collapse_score
+    # One that collapsed every time may also work now and then.
+    always = (np.abs(fall) < TIE_TOLERANCE) | (grid.broken_runs == runs)
+    fall[always] = np.nanmax(grid.scores.values) - grid.scores.collapse_score
+    room = rate * np.fmax(fall, 0) / NORMAL_95
     return np.asarray(np.maximum(room[:, None], room))
 
 
