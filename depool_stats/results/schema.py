@@ -31,6 +31,7 @@ RUN_COLUMNS = [
     "selection",
     "cause",  # why a run diverged or failed
 ]
+WHOLE_COLUMNS = ["epoch", "collapsed", "collapsed_held_out"]  # whole numbers, or empty
 # A run that diverged or failed keeps its rows, with no probability, so that it stays counted.
 PREDICTION_COLUMNS = [*RUN_KEY, "speaker", "label", "probability", "threshold", "selection"]
 

@@ -16,7 +16,6 @@ from depool_stats.training.history import History, choose
 from depool_stats.training.splits import Split
 
 _SCORES = [*schema.METRICS, "collapsed"]
-_WHOLE = ["epoch", "collapsed", "collapsed_held_out"]
 
 
 @dataclass(frozen=True)
@@ -86,8 +85,8 @@ class Tabulation:
         if self.selection == "validation":
             columns["validation_predictions"] = schema.PREDICTION_COLUMNS
         tables = {name: self.rows[name].frame(keys, names) for name, names in columns.items()}
-        if not tables["runs"][_WHOLE].isna().any(axis=None):
-            tables["runs"] = tables["runs"].astype(dict.fromkeys(_WHOLE, int))
+        if not tables["runs"][schema.WHOLE_COLUMNS].isna().any(axis=None):
+            tables["runs"] = tables["runs"].astype(dict.fromkeys(schema.WHOLE_COLUMNS, int))
         return tables | {
             "feature_scales": self._feature_scales(),
             "speakers": self._speakers(),
@@ -151,7 +150,7 @@ class Tabulation:
     def _add_failure(self, run: RunKey, cause: str) -> None:
         self.seen.add(run)
         corpus, numbers = self.corpora[run.corpus], np.array([self.numbers[run]])
-        empty = dict.fromkeys([*_SCORES, *_WHOLE], np.nan)
+        empty = dict.fromkeys([*_SCORES, *schema.WHOLE_COLUMNS], np.nan)
         self.rows["runs"].add(numbers, status="failed", cause=cause, **empty)
         split = corpus.splits[run.seed]
         unknown = np.full((1, len(split.held_out)), np.nan)

@@ -1,5 +1,6 @@
 """What a sweep is about to do, and the downloads, disk and memory that it needs."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from rich.filesize import decimal
@@ -20,14 +21,13 @@ def describe_corpora(cells: Sequence[Cell]) -> list[str]:
     corpora = {cell.corpus.name: cell.corpus for cell in cells}.values()
     lines = [SYNTHETIC] if any(corpus.synthetic for corpus in corpora) else []
     for corpus in corpora:
-        speakers, corrected = corpus.speakers, len(corpus.corrections)
+        speakers, corrections = corpus.speakers, Counter(each.kind for each in corpus.corrections)
         lines.append(
             f"Corpus         {corpus.name}: {len(speakers):,} speakers "
             f"({sum(each.label for each in speakers):,} positive), "
             f"{sum(each.clips for each in speakers):,} clips"
-            + f"; corrections: {corrected}, shown by `depool-stats check`"
-            * bool(corrected)
         )
+        lines += [f"                 {count:,} × {kind}" for kind, count in corrections.items()]
     return [*lines, f"Backbones      {', '.join(dict.fromkeys(c.backbone.name for c in cells))}"]
 
 
@@ -51,7 +51,7 @@ def describe_needs(
         if speakers
     }
     downloads = [
-        f"{each.checkpoint} ({size(each.download_bytes) if each.download_bytes else 'size unknown'})"
+        f"{each.checkpoint} ({size(each.download_bytes) if each.download_bytes else 'unknown'})"
         for each in dict.fromkeys(cell.backbone for cell, speakers in waiting if speakers)
         if each.needs_download
     ]

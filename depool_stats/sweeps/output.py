@@ -13,7 +13,8 @@ from depool_stats.errors import InputError
 from depool_stats.files import PARTIAL_SUFFIX, write_atomically
 from depool_stats.reporting.destination import check_destination
 from depool_stats.results.bundle import Results
-from depool_stats.results.record import STUDY_FILE, Record, RunKey, read_record
+from depool_stats.results.record import STUDY_FILE, Record, RunKey, read_record, read_study_file
+from depool_stats.results.schema import WHOLE_COLUMNS
 from depool_stats.results.store import UNITS_FOLDER, read_units
 from depool_stats.tabular.writing import csv_text
 
@@ -55,7 +56,7 @@ def claimed(folder: Path) -> Iterator[None]:
         try:
             yield
         finally:
-            if not (folder / STUDY_FILE).exists():  # it was refused before it began
+            if read_study_file(folder) is None:  # it was refused before it began
                 (folder / _LOCK).unlink(missing_ok=True)
                 if is_new and not any(folder.iterdir()):
                     folder.rmdir()
@@ -75,7 +76,9 @@ def stored_runs(folder: Path) -> tuple[set[RunKey], list[Path]]:
 def write_tables(results: Results, folder: Path) -> None:
     ledger = folder / UNITS_FOLDER / _WRITTEN
     known = set(ledger.read_bytes().split()) if ledger.exists() else set()
-    contents = {table: csv_text(getattr(results, table)).encode() for table in TABLES}
+    tables = {table: getattr(results, table) for table in TABLES}
+    tables["runs"] = results.runs.astype(dict.fromkeys(WHOLE_COLUMNS, "Int64"))  # 1, never 1.0
+    contents = {table: csv_text(rows).encode() for table, rows in tables.items()}
     if not known.issuperset(digests := {_digest(content) for content in contents.values()}):
         known |= digests
         write_atomically(ledger, b"\n".join(sorted(known)), private=True)

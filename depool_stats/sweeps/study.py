@@ -48,11 +48,11 @@ class Variant(Settings):
 
 
 class Study(Recipe):
-    corpora: Annotated[list[Path], BeforeValidator(_paths)] = []
+    corpora: Annotated[list[Path], BeforeValidator(_paths)] = Field(default_factory=list)
     seeds: Annotated[int, Field(gt=0, le=MOST_SEEDS, strict=True)] = 10
     backbones: Names | None = None
     architectures: Names | None = None
-    variants: dict[str, Variant] = {}
+    variants: dict[str, Variant] = Field(default_factory=dict)
     learning_rate: LearningRate = 1e-3
     protocol: Protocol = "crossval"
     splits: Path | None = None
@@ -67,7 +67,7 @@ class Study(Recipe):
     positive: str | None = None
     threshold: float | None = None
     skip_unreadable: bool = False
-    columns: dict[str, str] = {}
+    columns: dict[str, str] = Field(default_factory=dict)
     sheet: str | None = None
 
     @field_validator("metric")

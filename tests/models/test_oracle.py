@@ -93,7 +93,7 @@ def test_working_precisions_match_at_full_size_with_all_architectures(dtype, tol
 
 @each_architecture
 def test_dropout_gives_the_distribution_of_torch_dropout(architecture):
-    """One speaker many times over; each dropout site changes the spread by more than this allows."""
+    """One speaker many times over; any one dropout site changes the spread detectably."""
     clips, labels = corpus(4, longest=4)
     stack = Stack(
         stored(clips),
