@@ -5,6 +5,7 @@ import pandas as pd
 
 from depool_stats.errors import InputError
 from depool_stats.stats.inputs import RunTable, Source, normalise
+from depool_stats.stats.modelling import reuse
 from depool_stats.stats.modelling import sentences as words
 from depool_stats.stats.modelling.collapse_odds import beyond_additive, cell_chances, odds_table
 from depool_stats.stats.modelling.design import Design
@@ -27,8 +28,8 @@ from depool_stats.stats.modelling.rate_tables import (
 from depool_stats.stats.modelling.rates import exact_interval
 from depool_stats.stats.modelling.replication import NOTHING, Replication
 from depool_stats.stats.modelling.results import CollapseModel, Contrast
-from depool_stats.stats.modelling.reuse import COLLAPSE_CORRELATION
 from depool_stats.stats.modelling.variance_shares import VARIANCE_COLUMNS, variance_table
+from depool_stats.stats.wording import counted, listed
 
 
 def collapse_model(table: Source) -> CollapseModel:
@@ -58,7 +59,7 @@ def collapse_model(table: Source) -> CollapseModel:
         tests = collapse_tests(analysis, collapsed)
         references = reference_levels(design, collapsed)
         firth, notes = firth_table(design, collapsed, references)
-        notes += analysis.notes()
+        notes += analysis.notes(tests)
         try:
             model = MixedModel(design, collapsed, logistic=True)
         except FitError as error:
@@ -75,7 +76,10 @@ def collapse_model(table: Source) -> CollapseModel:
         tests, contrasts, firth, mixed = map(without_verdicts, (tests, contrasts, firth, mixed))
         summary.append(words.CHOSEN_ON_TEST)
     if diverged or failed:
-        summary.append(f"Counted apart: {diverged} diverged, and {failed} with no outcome.")
+        summary += [
+            f"Counted apart: {diverged:,} diverged, and {failed:,} with no outcome.",
+            _if_unknown_collapsed(source),
+        ]
     return CollapseModel(
         collapsed=int(collapsed.sum()),
         runs=len(collapsed),
@@ -120,7 +124,7 @@ def collapse_contrast(table: Source, a: str, b: str) -> Contrast:
 def collapse_analysis(known: RunTable) -> FactorAnalysis:
     """What needs no fitted model, for runs that all have an outcome."""
     collapsed = outcomes(known)
-    return FactorAnalysis(Replication(Design(known), collapsed, COLLAPSE_CORRELATION), collapsed)
+    return FactorAnalysis(Replication(Design(known), collapsed, reuse.COLLAPSE), collapsed)
 
 
 def collapse_tests(analysis: FactorAnalysis, collapsed: np.ndarray) -> pd.DataFrame:
@@ -146,21 +150,31 @@ def _with_outcome(table: RunTable) -> RunTable:
     return table if known.all() else table.where(known)
 
 
+def _if_unknown_collapsed(table: RunTable) -> str:
+    """To diverge instead of collapsing must not look like stability."""
+    groups = pd.Series(outcomes(table)).groupby(table.runs["architecture"].to_numpy())
+    runs, unknown = groups.size(), groups.size() - groups.count()
+    rates = ((groups.sum() + unknown) / runs)[unknown > 0].sort_values(
+        ascending=False, kind="stable"
+    )
+    parts = [f"{words.percent(rate)} for {name}" for name, rate in rates.items()]
+    return f"If those count as collapsed, the rate is {listed(parts)}."
+
+
 def _rate_sentences(overall: pd.Series, design: Design) -> list[str]:
     low, rate, high = (words.percent(overall[name]) for name in ("low", "rate", "high"))
     runs = overall["runs"]
     scope = (
         "if runs are independent" if overall["covers"] == NOTHING else f"over {overall['covers']}"
     )
+    count = f"{overall['collapsed']:,} of {counted(runs, 'run')}"
     if 0 < overall["collapsed"] < runs:
-        return [
-            f"{overall['collapsed']} of {runs} runs collapsed: {rate} ({low} to {high}, {scope})."
-        ]
+        return [f"{count} collapsed: {rate} ({low} to {high}, {scope})."]
     none = overall["collapsed"] == 0
     sentences = [
-        f"None of {runs} runs collapsed: the rate is below {high}, {scope}."
+        f"Nothing collapsed ({count}): the rate is below {high}, {scope}."
         if none
-        else f"All {runs} runs collapsed: the rate is above {low}, {scope}."
+        else f"Everything collapsed ({count}): the rate is above {low}, {scope}."
     ]
     if (
         (units := design.units.sum()) < runs

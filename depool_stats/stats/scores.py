@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from depool_stats.stats.inputs import RunTable, Source, normalise
+from depool_stats.stats.modelling import reuse
 from depool_stats.stats.modelling import sentences as words
 from depool_stats.stats.modelling.design import Design, known_means
 from depool_stats.stats.modelling.factor_tests import FactorAnalysis, stack, without_verdicts
@@ -12,7 +13,6 @@ from depool_stats.stats.modelling.mixed_model import MixedModel
 from depool_stats.stats.modelling.rates import rates_by
 from depool_stats.stats.modelling.replication import Replication
 from depool_stats.stats.modelling.results import ScoreModel
-from depool_stats.stats.modelling.reuse import COLLAPSE_CORRELATION, SCORE_CORRELATION
 from depool_stats.stats.modelling.variance_shares import VARIANCE_COLUMNS, variance_table
 from depool_stats.stats.scoring import TIE_TOLERANCE, Scores, score_runs
 from depool_stats.stats.wording import counted, metric_label
@@ -40,7 +40,9 @@ def score_model(
     analysis, values, lost = score_analysis(source, scores)
     design = analysis.design
     tests, contrasts = analysis.tests(), analysis.contrasts()
-    notes = [*scores.notes, *analysis.notes()]
+    if scores.relative:  # every corpus then has the same mean
+        tests = tests[tests["factor"] != "corpus"]
+    notes = [*scores.notes, *analysis.notes(tests)]
     variance, luck = stack([], VARIANCE_COLUMNS), None
     if np.ptp(values) <= TIE_TOLERANCE * np.abs(values).max():
         notes.append("Every run has the same score, so there is no variance to share.")
@@ -91,7 +93,7 @@ def score_analysis(
     design = Design(source if kept.all() else source.where(kept))
     values = scores.sign * scores.values[kept]
     lost = (scores.collapsed | scores.diverged | scores.failed)[kept]
-    replication = Replication(design, values, SCORE_CORRELATION)
+    replication = Replication(design, values, reuse.SCORE)
     return FactorAnalysis(replication, lost, _cost_of_collapse(scores, values, lost)), values, lost
 
 
@@ -107,7 +109,7 @@ def _cost_of_collapse(scores: Scores, values: np.ndarray, lost: np.ndarray) -> f
 def _parts(
     design: Design, factors: list[str], values: np.ndarray, lost: np.ndarray
 ) -> pd.DataFrame:
-    working, tables = Replication(design, (~lost).astype(float), COLLAPSE_CORRELATION), []
+    working, tables = Replication(design, (~lost).astype(float), reuse.COLLAPSE), []
     for factor in factors:
         found = rates_by(working, design.cell_codes[factor])
         when = known_means(np.where(lost, np.nan, values), design.codes[factor])

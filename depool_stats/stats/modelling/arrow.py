@@ -119,6 +119,19 @@ class Inverse:
         blocks = self.blocks - border @ self.reach.reshape(shape).transpose(0, 2, 1)
         return np.concatenate([self.corner.ravel(), np.concatenate([border, blocks], 2).ravel()])
 
+    def squares(self, weights: np.ndarray) -> np.ndarray:
+        """weights @ inverse² @ weights.T, squared entry by entry, without forming the inverse."""
+        top, rest = np.split(weights, [len(self.corner)], axis=1)
+        spans = [
+            self.corner @ (np.diag(shared) + self.reach[on].T * local[on] @ self.reach[on])
+            for shared, local, on in zip(top, rest, rest > 0, strict=True)
+        ]
+        through_border = np.array([[np.sum(a * b.T) for a in spans] for b in spans])
+        reach = self.reach.reshape(*self.blocks.shape[:2], len(self.corner))
+        extra = self.blocks * (self.blocks + 2 * reach @ self.corner @ reach.mT)
+        local = rest.reshape(len(rest), *self.blocks.shape[:2]).transpose(1, 0, 2)
+        return np.asarray(through_border + (local @ extra @ local.mT).sum(0))
+
 
 def _places_within(codes: np.ndarray, blocks: np.ndarray) -> np.ndarray | None:
     """Each level's position in its block, or None if some level spans blocks."""

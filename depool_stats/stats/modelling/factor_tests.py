@@ -93,14 +93,18 @@ class FactorAnalysis:
         rows = [{"factor": name, **asdict(found[name])} for name in order]
         return pd.DataFrame(rows, columns=TEST_COLUMNS)
 
-    def notes(self) -> list[str]:
-        notes = []
+    def notes(self, tests: pd.DataFrame) -> list[str]:
+        notes, untested = [], set(tests["factor"][tests["p"].isna()])
         if self.design.cell_units.max() == 1 and not self.design.many_corpora:
             return ["No cell was run twice, so nothing is tested. Run more seeds."]
         for factor in self.design.varying:
             used = self.margins[factor].cells
             if len(self.margins[factor].compared) < 2:
                 notes.append(f"The {factor} is not tested: its levels share no repeated cells.")
+            elif factor in untested:
+                notes.append(
+                    f"The {factor} is not tested: its runs show no luck to set it against."
+                )
             elif not used.all():
                 notes.append(
                     f"Comparisons by {factor} use {used.sum()} of {len(used)} cells: those in "

@@ -19,7 +19,7 @@ MAX_ITERATIONS = 500
 
 
 def reference_levels(design: Design, collapsed: np.ndarray) -> dict[str, int]:
-    """`mean` among architectures; otherwise the level whose log odds is best known."""
+    """The level whose log odds is best known, or `mean` unless its runs all ended alike."""
     references = {}
     for factor in design.varying:
         runs, events = (
@@ -28,7 +28,7 @@ def reference_levels(design: Design, collapsed: np.ndarray) -> dict[str, int]:
         )
         information = events * (runs - events) / runs
         if factor == "architecture":
-            information[design.levels[factor] == BASELINE] = np.inf
+            information[(design.levels[factor] == BASELINE) & (information > 0)] = np.inf
         references[factor] = int(information.argmax())
     return references
 
@@ -56,8 +56,10 @@ def firth_table(
             model.fit(np.tile(matrix, (2, 1))[seen], outcome[seen], sample_weight=counts[seen])
             if not model.converged_:
                 raise np.linalg.LinAlgError
-            limits = model.conf_int(method="pl", features=wanted, max_iter=MAX_ITERATIONS)
-            p = model.lrt(wanted).lrt_pvalues_
+            limits, p = model.conf_int(method="wald"), model.pvalues_.copy()
+            if wanted:
+                profile = model.conf_int(method="pl", features=wanted, max_iter=MAX_ITERATIONS)
+                limits[wanted], p[wanted] = profile[wanted], model.lrt(wanted).lrt_pvalues_[wanted]
         except np.linalg.LinAlgError:
             return stack([], ODDS_COLUMNS), [*notes, "Firth's regression did not converge."]
     if np.isnan(limits[wanted]).any() or np.isnan(p[wanted]).any():
@@ -67,7 +69,7 @@ def firth_table(
     for factor, at in columns.items():
         reference = references[factor]
         if len(at) >= MOST_LEVELS_PROFILED:
-            notes.append(f"Firth's model gives no limits for the {len(at) + 1} levels of {factor}.")
+            notes.append(f"Firth's limits for the {len(at) + 1} levels of {factor} are Wald's.")
         estimates = [np.insert(x[at], reference, 0.0) for x in (model.coef_, *limits.T)]
         is_reference = np.arange(len(at) + 1) == reference
         p_values = np.insert(p[at], reference, np.nan)

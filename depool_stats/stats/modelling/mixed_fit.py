@@ -19,6 +19,7 @@ MAX_NEWTON_STEPS = 100
 MAX_ITERATIONS = 300
 # The optimiser's variables are scaled to about one standard error, so this is a distance.
 GRADIENT_TOLERANCE = 0.02
+_PINNED = 1e30  # the precision that holds a maximised effect still while the rest are integrated
 
 
 class FitError(ArithmeticError):
@@ -39,14 +40,20 @@ class Term:
 
 @dataclass(frozen=True)
 class MixedFit:
-    """`sds` has one entry a term, then the residual's if linear; `log_sd_covariance` matches it."""
+    """`sds` has one entry a term, then the residual's if linear. So have the three after it.
+
+    They describe the likelihood, without the prior, as a function of the log variances: its
+    slope, its expected curvature, and each term's effective number of levels.
+    """
 
     layout: Layout
     inverse: Inverse
     modes: np.ndarray
     means: np.ndarray
     sds: np.ndarray
-    log_sd_covariance: np.ndarray
+    slope: np.ndarray
+    information: np.ndarray
+    effective_levels: np.ndarray
     log_likelihood: float
 
     def effects(self, term: int) -> np.ndarray:
@@ -148,7 +155,8 @@ class _Problem:
         spent = np.bincount(owner + 1, squares * self.precisions, len(self.sds) + 1)[1:]
         if not self.logistic:
             spent[-1] = np.sum(score**2 / weights + leverage * weights)
-        gradient = (self.counts - spent)[free]
+        self.slope = (spent - self.counts) / 2
+        gradient = -2 * self.slope[free]
 
         proper = np.isfinite(self.sds[: len(layout.columns)])
         flat = np.count_nonzero((self.precisions == 0) & ~self.maximised)
@@ -212,32 +220,24 @@ class _Problem:
         raise FitError("the effects did not settle")
 
     def result(self) -> MixedFit:
-        layout = self.layout
-        _, score, weights = self._working(self.modes)
-        # Average information (Gilmour, Thompson and Cullis) of the log sds; the prior adds 2.
-        parts = [
-            layout.matrix @ (self.modes * (layout.owner == index))
-            if index < len(layout.columns)
-            else score / weights
-            for index in self.free
-        ]
-        moves = np.reshape(parts, (len(parts), len(weights))).T
-        weighted = weights[:, None] * moves
-        absorbed = layout.matrix_transposed @ weighted
-        information = 2 * (moves.T @ weighted - absorbed.T @ self.inverse.times(absorbed))
-        covariance = np.zeros((len(self.sds), len(self.sds)))
-        covariance[np.ix_(self.free, self.free)] = np.linalg.inv(
-            information + 2 * np.eye(len(self.free))
-        )
+        layout, terms = self.layout, len(self.layout.columns)
+        weights = (layout.owner == np.arange(terms)[:, None]) * self.precisions
+        shrunk = weights @ self.inverse.entries()[layout.diagonal]
+        levels = self.counts[:terms] - shrunk
+        information = (np.diag(levels - shrunk) + self.inverse.squares(weights)) / 2
+        if not self.logistic:  # scaling every variance alike fixes each row's sum
+            levels = np.append(levels, len(self.response) - levels.sum())
+            information = np.pad(information, (0, 1))
+            information[-1] = information[:, -1] = levels / 2 - information.sum(1)
+            information[-1, -1] -= information[-1, :-1].sum()
         return MixedFit(
             layout,
             self.inverse,
             self.modes,
             self.modes - self.shift,
             self.sds,
-            covariance,
+            self.slope,
+            information,
+            levels,
             float(self.log_likelihood),
         )
-
-
-_PINNED = 1e30  # the precision that holds a maximised effect still while the rest are integrated

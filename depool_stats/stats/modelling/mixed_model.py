@@ -16,6 +16,7 @@ INTERCEPT_PRIOR_SD = 10.0
 LOGISTIC_PRIOR_SD = 3.0
 LINEAR_PRIOR_SD = 100.0
 SD_PRIOR_SCALE = 1.0
+RUN_VARIANCE_IN_LOG_ODDS = 1 / (0.25 * 0.75)  # where one run in four collapses
 MOST_WORK = 3e9  # multiplications for one factorisation: a fit then takes some ten seconds
 
 _PAIRING = ("architecture", "backbone")
@@ -49,6 +50,8 @@ class MixedModel:
             for factor in FACTORS
             if (factor,) in codes and not (factor == "corpus" and design.many_corpora)
         ]
+        if len(response) <= 2 + sum(design.count(factor) - 1 for (factor,) in self.fixed):
+            raise FitError("there are too few runs to tell the factors from luck")
         prior = LOGISTIC_PRIOR_SD if logistic else LINEAR_PRIOR_SD
         terms = [Term(codes[s], prior if s in self.fixed else None) for s in self.sources[1:]]
         self._terms = [Term(codes[()], INTERCEPT_PRIOR_SD), *terms]
@@ -72,6 +75,10 @@ class MixedModel:
         most = np.zeros(self.design.count("corpus"))
         np.maximum.at(most, self.design.cell_codes["corpus"], self.design.cell_units - 1)
         return most
+
+    def is_sampled(self, source: Source) -> bool:
+        """Whether the source's levels stand for others, or are all that a statement is about."""
+        return source in self.luck or ("corpus" in source and self.design.many_corpora)
 
     def notes(self) -> list[str]:
         """What the design does not separate."""
@@ -107,10 +114,10 @@ class MixedModel:
         if design.many_corpora:
             return mean, covariance
         if factor == "corpus":
-            reused = max(of_splits, self._least_split_variance) * reuse.OF_LEVEL * design.reuse
+            reused = reuse.OF_LEVEL * self._lasting(of_splits)
         else:
-            least = self._least_split_variance / design.count("corpus")
-            reused = max(of_splits, least) * reuse.OF_DIFFERENCE * design.reuse.mean()
+            corpora = design.count("corpus")
+            reused = self._lasting(of_splits * corpora).mean() / corpora
         return mean, covariance * self._unexplained_reuse() + reused * np.eye(len(mean))
 
     def cell_effects(self) -> tuple[np.ndarray, np.ndarray]:
@@ -119,16 +126,16 @@ class MixedModel:
         kept = [index for index, source in enumerate(self.sources) if source not in self.luck]
         mean, variance = (values[design.first_run] for values in self.fit.predictions(kept))
         of_splits = sum(self.variances[source] for source in self.luck if "unit" in source)
-        ratio = reuse.OF_LEVEL * design.reuse[design.cell_codes["corpus"]]
-        reused = max(of_splits, self._least_split_variance) * ratio
+        reused = reuse.OF_LEVEL * self._lasting(of_splits)[design.cell_codes["corpus"]]
         return mean, variance * self._unexplained_reuse() + reused
 
-    @property
-    def _least_split_variance(self) -> float:
-        """The least correlation of `reuse`, on the model's scale."""
+    def _lasting(self, of_splits: float) -> np.ndarray:
+        """For each corpus, the allowance of `reuse` on the model's scale."""
         if self.logistic:
-            return 4 * reuse.COLLAPSE_CORRELATION  # where the chance of collapse is a half
-        return float(self.fit.sds[-1] ** 2 / (1 / reuse.SCORE_CORRELATION - 1))
+            least = reuse.COLLAPSE.least * RUN_VARIANCE_IN_LOG_ODDS
+        else:
+            least = reuse.SCORE.least * self.fit.sds[-1] ** 2
+        return np.asarray(np.maximum(of_splits * self.design.reuse, least) * self.design.resplit)
 
     def _unexplained_reuse(self) -> float:
         """With one run to a split and level, all of the noise may be the split's."""

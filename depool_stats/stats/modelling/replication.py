@@ -16,10 +16,10 @@ from depool_stats.stats.modelling.design import Design
 from depool_stats.stats.modelling.scatter import Centre, Entries, Scatter
 from depool_stats.stats.variance import MIN_CORPORA
 
-NEW_CORPORA = "new seeds, speakers and corpora"
+NEW_CORPORA = "new seeds and corpora"
 NEW_SPEAKERS = "new seeds, splits and speakers"
 ONE_SEED = "new splits and speakers, with this one seed"
-NEW_SEEDS = "new seeds, on these test speakers only"
+NEW_SEEDS = "new seeds, on this test set only"
 NOTHING = "these runs only"
 
 
@@ -56,13 +56,10 @@ class JointTest:
 
 
 class Replication:
-    """One response over a grid. Weights are sparse, with a row a sum and a column a cell.
+    """One response over a grid. Weights are sparse, with a row a sum and a column a cell."""
 
-    `correlation` is the least to believe between runs on one split: see `reuse`.
-    """
-
-    def __init__(self, design: Design, values: np.ndarray, correlation: float) -> None:
-        self.design, self.correlation = design, correlation
+    def __init__(self, design: Design, values: np.ndarray, allowance: reuse.Allowance) -> None:
+        self.design, self.allowance = design, allowance
         self.means = design.cell_means(values)
         self.rounding = 1e-12 * float(np.abs(values).max())  # smaller than this is a tie
         self._scatter = Scatter(design, values)
@@ -119,7 +116,9 @@ class Replication:
         tied, varies = signal <= self.rounding**2, variance > self.rounding**2
         if not df > 0 or not (tied or varies or floor):
             return JointTest()
-        kept = _effective_dimensions(deviations, df, dimensions, of_corpora) if varies else 1.0
+        kept = 1.0
+        if np.abs(deviations).max() > self.rounding:
+            kept = _effective_dimensions(deviations, spreads[-1][1], dimensions, of_corpora)
 
         def f_test(variance: float, df: float) -> tuple[float, float, float]:
             statistic = 0.0 if tied else signal / max(variance, floor)
@@ -148,19 +147,15 @@ class Replication:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Variance and Satterthwaite's degrees of freedom, with the corpora held fixed.
 
-        Splits reuse speakers, so the split's share of the spread between them counts again,
-        splits × reuse × `multiple` times.
+        `multiple` times the allowance for reused speakers is added.
         """
-        (between, shared, repeats), (between_df, shared_df, repeats_df) = squares, fewest_df
-        ratio, splits = self.design.reuse[:, None], most_df[0] + 1
-        repeated = (ratio > 0) & (repeats_df > 0)
-        noise = _ratio(np.sum(repeats * repeated, 0), np.sum(between * repeated, 0))
-        share = np.maximum(
-            np.where(repeated, 1 - noise, reuse.UNMEASURED_SHARE),
-            reuse.least_split_share(runs / splits, self.correlation),
-        )
-        parts = np.concatenate([between * (1 + splits * ratio * multiple * share), shared])
-        dfs = np.concatenate([between_df, shared_df])
+        (between, shared, within), (between_df, shared_df, within_df) = squares, fewest_df
+        reused = (most_df[0] + 1) * self.design.reuse[:, None]
+        seen, least = self.allowance.lasting(between, within, reused, runs)
+        larger = seen.sum(0) >= least.sum(0)
+        from_splits = np.maximum(between + multiple * seen * larger, 0)
+        parts = np.concatenate([from_splits, shared, multiple * least * ~larger])
+        dfs = np.concatenate([between_df, shared_df, within_df * ~larger])
         variance = parts.sum(0)
         # With no spread to go by, every part counts alike.
         shares = np.where(variance > self.rounding**2, parts, dfs > 0)

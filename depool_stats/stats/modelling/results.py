@@ -39,7 +39,8 @@ class _Model(Displayed):
     notes: list[str]
 
     def blocks(self) -> list[str | pd.DataFrame]:
-        tables = [self._headline(), self.tests, self.variance]
+        tests = self.tests.drop(columns="covers").dropna(axis=1, how="all")
+        tables = [self._headline(), tests, self.variance.drop(columns="variance")]
         return ["\n".join(self.summary), *tables, "\n".join(self.notes)]
 
     def _headline(self) -> pd.DataFrame:

@@ -36,7 +36,8 @@ class Scatter:
         self.design = design
         cell, corpus, unit = design.cell, design.codes["corpus"], design.codes["unit"]
         seed, crossed = design.joint("corpus", "seed"), design.crossed[corpus]
-        kinds = [(unit, cell, True), (seed, cell, crossed), (seed, joint([cell, unit]), ~crossed)]
+        repeat, split = joint([unit, seed]), joint([cell, unit])
+        kinds = [(unit, cell, True), (seed, cell, crossed), (repeat, split, design.resplit[corpus])]
         deviations, cells, clusters, groups, dfs = [], [], [], [], []
         for kind, (cluster, around, wanted) in enumerate(kinds):
             sizes, part = np.bincount(around), joint([around, cluster])

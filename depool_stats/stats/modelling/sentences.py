@@ -1,5 +1,7 @@
 """The sentences that the collapse and score models share."""
 
+import math
+
 import pandas as pd
 
 from depool_stats.stats.intervals import ALPHA
@@ -12,7 +14,9 @@ CHOSEN_ON_TEST = "Epochs were chosen on the test speakers, so this describes and
 
 def percent(share: float) -> str:
     """Never rounds a small share to 0% or a large one to 100%."""
-    return f"{share:.0%}" if share in (0, 1) or 0.02 <= share <= 0.98 else f"{share:.2%}"
+    edge = min(share, 1 - share)
+    decimals = 0 if edge <= 0 or edge >= 0.02 else max(math.ceil(-math.log10(100 * edge)), 1)
+    return f"{share:.{decimals}%}"
 
 
 def factor_sentences(subject: str, tests: pd.DataFrame) -> list[str]:
@@ -25,6 +29,12 @@ def factor_sentences(subject: str, tests: pd.DataFrame) -> list[str]:
             sentences.append(
                 f"{subject} is not shown to depend on {_listed(rows[~found], 'or')}, over {covers}."
             )
+    narrower = tests[(tests["p"] >= ALPHA) & (tests["p_these_speakers"] < ALPHA)]
+    if len(narrower):
+        factors = _listed(narrower.assign(p=narrower["p_these_speakers"]), "and")
+        sentences.append(f"Among these speakers alone it does depend on {factors}.")
+    if tests["p"].count() > 1:
+        sentences.append("Each of these tests has a 5% of its own.")
     return sentences
 
 

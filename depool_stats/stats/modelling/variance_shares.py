@@ -8,6 +8,7 @@ import pandas as pd
 
 from depool_stats.stats.intervals import ALPHA
 from depool_stats.stats.modelling.factor_tests import PAIRING, stack
+from depool_stats.stats.modelling.mixed_fit import MixedFit
 from depool_stats.stats.modelling.mixed_model import MixedModel, Source
 
 VARIANCE_COLUMNS = ["source", "variance", "share", "low", "high"]
@@ -15,6 +16,7 @@ LUCK = ["split", "split interactions", "seed", "seed interactions", "residual"]
 ORDER = ["architecture", "backbone", PAIRING, "corpus", "corpus interactions", *LUCK]
 LOGISTIC_VARIANCE = np.pi**2 / 3
 DRAWS = 4000
+LEAST_INFORMATION = 0.01  # keeps finite a variance that the runs say nothing about
 
 
 class Share(NamedTuple):
@@ -27,38 +29,78 @@ def variance_table(model: MixedModel, tests: pd.DataFrame) -> tuple[pd.DataFrame
     """The sources' shares, and that of luck. A factor that its test did not find may have none."""
     variances = _variances(model, np.random.default_rng(0))
     names = [name for name in ORDER if name in variances]
-    draws = np.stack([variances[name] for name in names])
-    shares = draws / draws.sum(0)
-    shares = np.vstack([shares, shares[np.isin(names, LUCK)].sum(0)])
-    estimate = shares[:, 0]
-    low, high = np.quantile(shares[:, 1:], [ALPHA / 2, 1 - ALPHA / 2], axis=1)
-    low, high = np.minimum(low, estimate), np.maximum(high, estimate)
-    low[:-1][np.isin(names, tests["factor"][tests["p"] >= ALPHA])] = 0.0
-    columns = [names, draws[:, 0] * model.scale**2, estimate[:-1], low[:-1], high[:-1]]
+    is_luck = np.isin(names, LUCK)
+    variance = np.maximum([variances[name][0] for name in names], 0)
+    estimate = np.append(variance, variance[is_luck].sum()) / variance.sum()
+
+    low = high = estimate
+    for version in (variances, _with_lasting_luck(variances, model.design.reuse.mean())):
+        # Draws stay negative until here, or every absent source would take from the others.
+        draws = np.stack([version[name][1:] for name in names])
+        shares = draws / np.maximum(draws.sum(0), version["residual"][1:])
+        shares = np.clip(np.vstack([shares, 1 - shares[~is_luck].sum(0)]), 0, 1)
+        limits = np.quantile(shares, [ALPHA / 2, 1 - ALPHA / 2], axis=1)
+        low, high = np.minimum(low, limits[0]), np.maximum(high, limits[1])
+    found = tests["p"] < ALPHA
+    low[:-1][np.isin(names, tests["factor"][~found]) | (~is_luck & tests["p"].isna().all())] = 0.0
+    if not low[:-1][~is_luck].any():
+        high[-1] = 1.0
+    columns = [names, variance * model.scale**2, estimate[:-1], low[:-1], high[:-1]]
     luck = Share(float(estimate[-1]), float(low[-1]), float(high[-1]))
     return stack([columns], VARIANCE_COLUMNS), luck
 
 
+def _with_lasting_luck(variances: dict[str, np.ndarray], reuse: float) -> dict[str, np.ndarray]:
+    """What speakers do to every split looks like the corpus's doing, though it is luck."""
+    moved = dict(variances)
+    for source in ("split", "split interactions"):
+        if source in moved:
+            lasting = reuse * np.maximum(moved[source], 0)
+            moved[source] = moved[source] + lasting
+            if source == "split interactions" and "corpus interactions" in moved:
+                moved["corpus interactions"] = moved["corpus interactions"] - lasting
+    return moved
+
+
 def _variances(model: MixedModel, random: np.random.Generator) -> dict[str, np.ndarray]:
     """For each source its estimate, then draws of what it might be."""
-    fit = model.fit
-    free = np.flatnonzero(np.diag(fit.log_sd_covariance))
-    root = np.linalg.cholesky(fit.log_sd_covariance[np.ix_(free, free)])
-    errors = np.zeros((len(fit.sds), 1 + DRAWS))
-    errors[free, 1:] = root @ random.standard_normal((len(free), DRAWS))
-    # Upwards on the log scale, downwards on the plain one: a weakly known sd may then be zero.
-    drawn = (
-        fit.sds[:, None] * np.where(errors > 0, np.exp(errors), np.maximum(1 + errors, 0))
-    ) ** 2
-
-    variances = {"residual": np.full(1 + DRAWS, LOGISTIC_VARIANCE) if model.logistic else drawn[-1]}
-    for source, variance in zip(model.sources[1:], drawn[1:], strict=False):
-        if source in model.fixed:
-            variances[source[0]] = _spread_of_levels(*model.level_effects(source[0]), random)
-            continue
+    random_sources = [source for source in model.sources[1:] if source not in model.fixed]
+    terms = [model.sources.index(source) for source in random_sources]
+    sampled = [model.is_sampled(source) for source in random_sources]
+    if not model.logistic:
+        terms, sampled = [*terms, -1], [*sampled, True]
+    drawn = _components(model.fit, terms, np.array(sampled, dtype=bool), random)
+    residual = np.full(1 + DRAWS, LOGISTIC_VARIANCE) if model.logistic else drawn[-1]
+    variances = {"residual": np.maximum(residual, 1e-12)}
+    for (factor,) in model.fixed:
+        variances[factor] = _spread_of_levels(*model.level_effects(factor), random)
+    for source, variance in zip(random_sources, drawn, strict=False):
         for name, part in _parts(model, source).items():
             variances[name] = variances.get(name, 0.0) + part * variance
     return variances
+
+
+def _components(
+    fit: MixedFit, terms: list[int], sampled: np.ndarray, random: np.random.Generator
+) -> np.ndarray:
+    """[term, 1 + draw]. The prior keeps the fitted variances off zero, so one scoring step undoes
+    it: in a balanced design, that gives the unbiased estimates of an analysis of variance.
+
+    Each is then drawn as a mean square is, by an inverse chi-squared. Where the levels are not
+    `sampled` from more, no unseen one can be larger, and the upper tail is that of a square.
+    """
+    information = fit.information[np.ix_(terms, terms)]
+    covariance = np.linalg.inv(information + LEAST_INFORMATION * np.eye(len(terms)))
+    errors = np.sqrt(np.diag(covariance))[:, None]
+    normal = np.linalg.cholesky(covariance) @ random.standard_normal((len(terms), DRAWS)) / errors
+    levels = fit.effective_levels[terms] ** 2 / np.maximum(2 * np.diag(information), 1e-300)
+    df = np.maximum(levels, 1)[:, None]
+    # Wilson and Hilferty's chi-squared, over its degrees of freedom.
+    chi = np.maximum(1 - 2 / (9 * df) - normal * np.sqrt(2 / (9 * df)), 0.01) ** 3
+    steps = np.sqrt(df / 2) * (1 / chi - 1)
+    steps = np.where(sampled[:, None] | (normal < 0), steps, normal + normal**2 / np.sqrt(2 * df))
+    steps = np.pad(errors * steps, ((0, 0), (1, 0)))
+    return fit.sds[terms, None] ** 2 * (1 + (covariance @ fit.slope[terms])[:, None] + steps)
 
 
 def _parts(model: MixedModel, source: Source) -> dict[str, float]:
@@ -95,5 +137,6 @@ def _spread_of_levels(
     noise = np.trace(covariance) - covariance.sum() / count
     along = centred @ covariance @ centred / length if length > 1e-12 else noise / (count - 1)
     across = (noise - along) * random.gamma((count - 2) / 2, 2 / max(count - 2, 1), DRAWS)
-    drawn = np.sqrt(np.maximum(length - across, 0)) + np.sqrt(along) * random.normal(size=DRAWS)
-    return np.append(max(length - noise, 0.0), np.maximum(drawn, 0) ** 2) / count
+    rest = length - across
+    drawn = np.sign(rest) * np.sqrt(np.abs(rest)) + np.sqrt(along) * random.normal(size=DRAWS)
+    return np.append(length - noise, drawn * np.abs(drawn)) / count
