@@ -3,8 +3,10 @@
 import math
 import os
 import re
-from collections.abc import Mapping
-from functools import cache
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 
 import pandas as pd
@@ -23,7 +25,7 @@ from depool_stats.tabular.writing import write_csv
 ROLES = {
     "speaker": [
         *("speakerid", "spk", "spkid"),
-        *("participant", "participantid", "subject", "subjectid"),
+        *("participant", "participantid", "subject", "subjectid", "patientid"),
     ],
     "path": ["file", "filename", "filepath", "audio", "audiopath", "audiofile", "wav", "wavpath"],
     "label": ["labels", "class", "target", "diagnosis", "depressed"],
@@ -48,7 +50,7 @@ def read_manifest(path: Path, options: CorpusOptions) -> Listing:
         _refuse_lost_times(listing, table[[columns["start"], columns["end"]]])
     backbones = table[columns["backbone"]] if "backbone" in columns else [""] * len(table)
 
-    locate = cache(lambda written: _locate(folder, written))
+    locate = cache(partial(_locate, folder, names_in=cache(_names_in)))
     for row, speaker, written, start, end, backbone in zip(
         table.index, speakers, paths, starts, ends, backbones, strict=True
     ):
@@ -126,7 +128,15 @@ def _refuse_lost_times(listing: Listing, times: pd.DataFrame) -> None:
     ]
 
 
-def _locate(folder: Path, written: str) -> Path:
+def _names_in(folder: Path) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    with suppress(OSError):
+        for each in folder.iterdir():
+            names[loosely(each.name)].append(each.name)
+    return names
+
+
+def _locate(folder: Path, written: str, names_in: Callable[[Path], dict[str, list[str]]]) -> Path:
     """Find a file as Windows or macOS would: either slash, any letter case, either accent form."""
     literal = folder / os.path.expanduser(written)  # noqa: PTH111 (which raises on `~nobody`)
     if os.path.exists(literal):  # noqa: PTH110 (which raises on a name that is too long)
@@ -135,13 +145,7 @@ def _locate(folder: Path, written: str) -> Path:
     found = Path(wanted.anchor)
     for part in wanted.parts[1:]:
         if not os.path.exists(found / part):  # noqa: PTH110
-            try:
-                alike = [
-                    each.name for each in found.iterdir() if loosely(each.name) == loosely(part)
-                ]
-            except OSError:
-                alike = []
-            if len(alike) != 1:
+            if len(alike := names_in(found).get(loosely(part), [])) != 1:
                 return Path(written) if re.match(r"[A-Za-z]:[\\/]", written) else wanted
             part = alike[0]
         found /= part

@@ -73,10 +73,10 @@ def _readable_entries(
     entries = listing.people[name].entries
     for path in dict.fromkeys(entry.path for entry in entries):
         found = probes[path]
-        if found.unreadable and path in listing.known_broken:
-            listing.correct(
-                "file broken in the release left out", name, f"{path} {found.unreadable}"
-            )
+        if path in listing.known_broken and (found.unreadable or found.cut_short):
+            detail = f"{path} {found.unreadable or 'is cut short'}"
+            listing.correct("file broken in the release left out", name, detail)
+            entries = [entry for entry in entries if entry.path != path]
         elif found.unreadable:
             listing.unreadable(name, f"{path} {found.unreadable}", skip=skip)
         elif found.unusable:

@@ -52,7 +52,9 @@ def load_results(
     if results.metric is None:
         return results
     if higher_is_better is None:
-        settled = [s for s in sources if isinstance(s, Results) and s.metric == results.metric]
+        settled = [
+            s for s in _flat(sources) if isinstance(s, Results) and s.metric == results.metric
+        ]
         higher_is_better = settled[0].higher_is_better if settled else None
     notes = list(results.notes)
     higher = direction(results.runs, results.metric, higher_is_better, notes)
@@ -85,6 +87,10 @@ def read_results(
     return table
 
 
+def _flat(given: Sequence[Source | Sequence[Source]]) -> list[Source]:
+    return [s for each in given for s in (each if isinstance(each, list | tuple) else [each])]
+
+
 def _listed(names: Sequence[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
@@ -98,8 +104,7 @@ def _gather(
     refuse_unknown_roles(options.columns, vocabulary.ROLES)
     if options.wide not in (None, *RUN_KEY):
         raise InputError(f"--wide takes one of {quoted(RUN_KEY)}, not {options.wide!r}.")
-    sources = [s for each in given for s in (each if isinstance(each, list | tuple) else [each])]
-    sources = [each for source in sources for each in _opened(source)]
+    sources = [each for source in _flat(given) for each in _opened(source)]
     if not sources:
         raise InputError("Give a sweep's folder or a table of results.")
     parts: dict[str, Results] = {}

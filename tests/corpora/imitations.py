@@ -105,7 +105,8 @@ def modma(root):
             name = f"{number}.wav" if at == 1 else f"{number:02d}.wav"
             path = home / f"0{subject}" / name
             if subject == 2010004 and 24 <= number <= 28:
-                write_text(path, "not audio")
+                cut_short = write_noise(path, 3).read_bytes()[:4000]
+                path.write_bytes(cut_short if number == 28 else b"not audio")
             else:
                 write_noise(path, 0.12, rate=44_100, level=0.01, subtype="PCM_24")
         rows.append([subject, "MDD" if at < 6 else "HC", 20 + at, "MF"[at % 2], 12, 18, None, None])

@@ -10,6 +10,7 @@ from depool_stats.results.importing.identity import one_row_a_run
 from depool_stats.results.importing.tables import refuse_unlike_keys
 from depool_stats.results.schema import METRICS, RUN_KEY
 
+_TRAINING = ["epochs", "batch_size", "weight_decay", "sizes", "metric"]
 _TABLE_KEYS = {
     "predictions": [*RUN_KEY, "speaker"],
     "validation_predictions": [*RUN_KEY, "speaker"],
@@ -67,7 +68,13 @@ def _refuse_unlike_studies(parts: Mapping[str, Results]) -> None:
     for source, part in parts.items():
         facts: dict[str, object] = {}
         if part.study:
-            facts["the protocol"] = part.study["settings"]["protocol"]
+            settings = part.study["settings"]
+            facts["the protocol"] = settings["protocol"]
+            training = [settings[name] for name in _TRAINING]
+            for architecture in settings["architectures"]:
+                facts[f"how {architecture['name']} was trained"] = (architecture, training)
+            for name, backbone in part.study["backbones"].items():
+                facts[f"the weights of {name}"] = backbone["revision"]
             for name, corpus in part.study["corpora"].items():
                 facts[f"the speakers of {name}"] = corpus["digest"]
         if part.splits is not None:
