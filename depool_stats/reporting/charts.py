@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator, PercentFormatter
+from rich.cells import cell_len
 
 from depool_stats.reporting.cells import percent
 from depool_stats.reporting.figures import drawable
@@ -36,7 +37,7 @@ def _frame(inches: float, title: str, x_label: str) -> tuple[Figure, Axes]:
     figure = Figure((COLUMN_INCHES, inches + 0.5 + lines * _LINE_INCHES), layout="constrained")
     axes = figure.add_subplot()
     if heading:
-        figure.suptitle(heading)
+        figure.suptitle(heading, linespacing=1.1)
     axes.set_xlabel(x_label)
     return figure, axes
 
@@ -48,7 +49,7 @@ def _rows(
     names = [_wrapped(label) for label in labels]
     pitch = max(pitch, 0.05 + _LINE_INCHES * max(name.count("\n") + 1 for name in names))
     figure, axes = _frame(pitch * len(names) + spare + 0.05, title, x_label)
-    axes.set_yticks(range(len(names)), names)
+    axes.set_yticks(range(len(names)), names, linespacing=1)
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
@@ -106,12 +107,15 @@ def intervals(
 def rate_map(collapsed: pd.DataFrame, runs: pd.DataFrame, title: str) -> Figure:
     """Counts of collapsed runs in a grid, shaded by their share; or the shares, if counts crowd."""
     count = len(runs.columns)
-    columns = [_wrapped(name, 22 if count > 3 else 42 // count) for name in runs.columns]
-    longest = max(len(line) for name in columns for line in name.splitlines())
-    spare = 0.06 * longest if count > 3 else _LINE_INCHES * max(c.count("\n") for c in columns)
-    beside = min(max(map(len, runs.index)), _LABEL_LETTERS) * _LETTER_INCHES
-    letters = 2 * len(f"{runs.max(axis=None):.0f}") + 1
-    crowded = count * letters * _LETTER_INCHES > COLUMN_INCHES - 0.2 - beside
+    beside = min(max(map(cell_len, runs.index)), _LABEL_LETTERS) * _LETTER_INCHES
+    letters = (COLUMN_INCHES - 0.2 - beside) / count / _LETTER_INCHES  # that fit across a cell
+    crowded = 2 * len(f"{runs.max(axis=None):.0f}") + 1 > letters
+    columns = [_wrapped(name, 60 if letters < 7 else _LABEL_LETTERS) for name in runs.columns]
+    longest = max(cell_len(line) for name in columns for line in name.split("\n"))
+    upright = longest <= letters
+    spare = (
+        _LINE_INCHES * max(c.count("\n") for c in columns) if upright else longest * _LETTER_INCHES
+    )
     figure, axes = _rows(runs.index, title + " (%)" * crowded, "", spare, pitch=0.22)
     share = (collapsed / runs.where(runs > 0)).to_numpy(float)
     edges = [np.arange(size + 1) - 0.5 for size in (count, len(runs))]
@@ -129,7 +133,7 @@ def rate_map(collapsed: pd.DataFrame, runs: pd.DataFrame, title: str) -> Figure:
             color="white" if value > 0.65 else "black",
             fontsize=8 if count <= 4 else 7,
         )
-    axes.set_xticks(range(count), columns, rotation=90 if count > 3 else 0)
+    axes.set_xticks(range(count), columns, rotation=0 if upright else 90, linespacing=1)
     axes.tick_params(axis="x", length=0)
     axes.spines[:].set_visible(False)
     return figure
@@ -181,8 +185,12 @@ def curves(
     y_label: str,
     reference: float | None = None,
     shares: bool = False,
+    including: tuple[float, ...] = (),
 ) -> Figure:
-    """Each series has rows of x, y and, for a band around it, a half-width."""
+    """Each series has rows of x, y and, for a band around it, a half-width.
+
+    The vertical axis reaches the values in `including`.
+    """
     names = [_wrapped(name, 44) for name in series]
     across = min(max(50 // (max(map(len, names)) + 5), 1), 3)
     key_lines = -(-sum(name.count("\n") + 1 for name in names) // across) * (len(names) > 1)
@@ -197,6 +205,7 @@ def curves(
             axes.fill_between(x, y - band[0], y + band[0], color=colour, alpha=0.18, linewidth=0)
     if reference is not None:
         axes.axhline(reference, color="0.35", linewidth=0.7, linestyle="--")
+    axes.update_datalim([(0, value) for value in including], updatex=False)
     if shares:
         axes.set_ylim(-0.03, 1.03)
         axes.yaxis.set_major_formatter(PercentFormatter(1))

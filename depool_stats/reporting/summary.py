@@ -25,7 +25,7 @@ def findings(found: Analysis) -> list[Finding]:
             ("What holds", _holds(found, ranking), "survival"),
             ("Not told apart", _open(ranking), "ranking"),
         ]
-    if found.backbones is not None and not found.unfinished:
+    if found.backbones is not None and found.backbones.measured and not found.unfinished:
         parts.append(("Backbones", found.backbones.headline, "ranking"))
     parts.append(("Collapse", _collapse(found), "collapse"))
     if found.remedies is not None and ranking is not None:

@@ -14,9 +14,11 @@ from depool_stats.reporting.document import (
     Section,
     Table,
 )
+from depool_stats.stats.modelling.replication import NOTHING
 
 TITLE = "Collapse"
 _DEFINITION = "A run has collapsed when it gives every test speaker the same answer."
+_HELD_OUT = "With validation speakers"
 _MOST_ROWS, _MOST_COLUMNS = 16, 9
 
 
@@ -68,26 +70,29 @@ def _most_collapsed(collapsed: pd.DataFrame, count: int) -> pd.DataFrame:
     return collapsed[collapsed.index.isin(collapsed.sum(axis=1).nlargest(count).index)]
 
 
-def _figures(rows: pd.DataFrame) -> dict[str, list[str]]:
+def _figures(found: Analysis, rows: pd.DataFrame) -> dict[str, list[str]]:
+    validated = pd.Series(found.table.selection != "test", rows.index)
     return {
         "Collapsed": cells.out_of(rows["collapsed"], rows["runs"]),
         "Rate": cells.with_interval(rows, "rate", cells.percent),
         "Test speakers": cells.text(rows["test_speakers"], cells.one_place),
-        "With validation speakers": cells.text(rows["rate_held_out"], cells.percent),
+        _HELD_OUT: cells.text(rows["rate_held_out"].where(validated), cells.percent),
     }
 
 
 def _rates(found: Analysis, rates: pd.DataFrame) -> Table:
     factors = ["architecture", "backbone", *["corpus"] * found.few_corpora]
     rows = rates[rates["factor"].isin(["overall", *found.varying(*factors)])]
-    caption = f"Collapse rates, with 95% intervals over {rates['covers'].iloc[0]}."
-    if rows["rate_held_out"].notna().any():
+    covers, values = rates["covers"].iloc[0], _figures(found, rows)
+    scope = "that take runs as independent" if covers == NOTHING else f"over {covers}"
+    caption = f"Collapse rates, with 95% intervals {scope}."
+    if set(values[_HELD_OUT]) != {cells.EMPTY}:
         caption += (
             " Small test sets collapse more easily, so the last column counts a run only if its "
             "validation speakers got that same answer too."
         )
     labels = cells.names(rows, ["factor", "level"])
-    return cells.table("collapse-rates", caption, rates, labels, _figures(rows))
+    return cells.table("collapse-rates", caption, rates, labels, values)
 
 
 def _cells(found: Analysis, rows: pd.DataFrame) -> Table:
@@ -98,6 +103,6 @@ def _cells(found: Analysis, rows: pd.DataFrame) -> Table:
         "cells, through the mixed model.",
         rows,
         cells.names(rows, [*found.varying("corpus", "backbone"), "architecture"]),
-        _figures(rows) | {"Chance on a new seed": chance},
+        _figures(found, rows) | {"Chance on a new seed": chance},
         folded=True,
     )

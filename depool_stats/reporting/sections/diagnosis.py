@@ -55,7 +55,7 @@ def section(found: Analysis) -> Section | Omission:
 def causes(diagnosis: Diagnosis, most: int = len(CAUSES)) -> str:
     counts = diagnosis.runs["cause"].value_counts()
     if len(counts) == 1:
-        every = "that run" if counts.iloc[0] == 1 else "all of them"
+        every = f"all {counts.sum():,} collapsed runs" if counts.sum() > 1 else "the collapsed run"
         return f"In {every}, {_MEANINGS[counts.index[0]]}."
     parts = [f"in {count:,}, {_MEANINGS[cause]}" for cause, count in counts.head(most).items()]
     return f"Of the {counts.sum():,} collapsed runs: {'; '.join(parts)}."
@@ -109,7 +109,9 @@ def _onset(found: Analysis, diagnosis: Diagnosis) -> list[Figure]:
             "spread",
             "How far apart a run's probabilities for its held-out speakers lie: the median "
             f"standard deviation. At zero the output is constant.{cut}",
-            lambda: charts.curves(spread, "Spread of the scores", "Epoch", "Standard deviation"),
+            lambda: charts.curves(
+                spread, "Spread of the scores", "Epoch", "Standard deviation", including=(0, 0.05)
+            ),
         ),
     ]
 

@@ -42,7 +42,9 @@ def sentence(optimism: Optimism, metric: str) -> str:
     text = f"{cells.capital(metric_label(metric))} gains {size}"
     if len(gains) == 1:
         return f"{text}."
-    fair, peeked = (listed(optimism.leaders(metric, score), 4) for score in ("fair", "peeked"))
-    if fair == peeked:
-        return f"{text}, and the lead stays with {fair}."
-    return f"{text}, and the lead passes from {fair} to {peeked}."
+    fair, peeked = (optimism.leaders(metric, score) for score in ("fair", "peeked"))
+    if set(fair) == set(peeked):
+        return f"{text}, and the lead stays with {listed(fair, 4)}."
+    if set(fair) < set(peeked):
+        return f"{text}, and the lead of {listed(fair, 4)} becomes a tie."
+    return f"{text}, and the lead passes from {listed(fair, 4)} to {listed(peeked, 4)}."

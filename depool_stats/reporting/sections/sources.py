@@ -117,7 +117,9 @@ def _odds_ratios(found: Analysis) -> pd.DataFrame:
         return rows
     rows = rows[rows["factor"].ne("corpus") | found.few_corpora].reset_index(drop=True)
     rows[_ODDS] = np.exp(rows[["log_odds", "low", "high"]].to_numpy(float))
-    rows.loc[rows["reference"].astype(bool), ["low", "high"]] = np.nan
+    # An interval that leaves out 1 is a verdict, which scores chosen on the test do not get.
+    bare = rows["reference"].astype(bool) | (found.table.selection == "test")
+    rows.loc[bare, ["low", "high"]] = np.nan
     return rows
 
 
@@ -157,6 +159,8 @@ def _odds(odds: pd.DataFrame) -> Table:
         "Odds ratios of collapse, with 95% intervals. Firth's model takes runs as independent, so "
         "its intervals can be too narrow, and they decide nothing."
     )
+    if odds["low"].isna().all():
+        caption = "Odds ratios of collapse. They describe these runs, and decide nothing."
     labels = cells.names(rows, ["factor", "level"])
     return cells.table("odds", caption, odds, labels, values, folded=True)
 
