@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from depool_stats import __version__
-from depool_stats.cli import cache, check, compare, plan, report, sweep
+from depool_stats.cli import cache, check, compare, node, plan, report, sweep
 from depool_stats.console import tell
 from depool_stats.errors import InputError, OperationError
 
@@ -17,7 +17,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (sweep, check, report, compare, plan, cache):
+    for module in (sweep, check, report, compare, plan, cache, node):
         module.add_parser(commands)
     return parser
 

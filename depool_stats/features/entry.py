@@ -31,7 +31,8 @@ class Entry:
     def pack(self) -> bytes:
         header = _HEADER.pack(_MAGIC, *self.deviations.shape, self.deviations.itemsize)
         arrays = (self.mean, self.variance, self.deviations)
-        parts = [header.ljust(HEADER_BYTES - _CHECKSUM.size, b"\0"), *(a.data for a in arrays)]
+        padded = header.ljust(HEADER_BYTES - _CHECKSUM.size, b"\0")
+        parts = [memoryview(padded), *(array.data for array in arrays)]
         checksum = 0
         for part in parts:
             checksum = zlib.crc32(part, checksum)

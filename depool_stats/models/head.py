@@ -69,7 +69,7 @@ class Head(nn.Module):
 
     def owned_parameters(self) -> list[tuple[nn.Parameter, int | None]]:
         """Each trained parameter with the one run that owns it, or None if it is stacked."""
-        modules = self.pooling.by_run if isinstance(self.pooling, Custom) else []
+        modules = self.pooling.by_run if isinstance(self.pooling, Custom) else nn.ModuleList()
         owners = {own: run for run, module in enumerate(modules) for own in module.parameters()}
         return [(each, owners.get(each)) for each in self.parameters() if each.requires_grad]
 

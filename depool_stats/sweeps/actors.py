@@ -1,5 +1,6 @@
 """Workers that are Ray actors, on this machine or on a cluster."""
 
+import re
 import sys
 import time
 from collections.abc import Iterator, Mapping
@@ -14,6 +15,7 @@ import psutil
 from depool_stats import __version__
 from depool_stats.console import tell
 from depool_stats.errors import InputError, OperationError
+from depool_stats.sweeps.node import await_head
 from depool_stats.sweeps.pool import Worker, local_hardware
 from depool_stats.sweeps.quiet_ray import joined_ray, local_ray, ray_is_running
 from depool_stats.sweeps.tasks import Fault, Step, Task
@@ -66,6 +68,8 @@ class ActorPool:
     @cached_property
     def ray(self) -> Any:
         if self.address and not ray_is_running():
+            if re.fullmatch(r"[\w.-]+:\d+", self.address):
+                await_head(self.address)
             try:
                 self.session.enter_context(joined_ray(self.address))
             except Exception as error:  # Ray has no one type for a failed connection

@@ -53,7 +53,8 @@ class _Sweep:
         }
         self.missing, self.unasked = asked - self.stored, len(self.stored - asked)
         self._check_custom_modules()
-        self.arithmetic = engine.resolve(self.cells, self.previous and self.previous.settings)
+        settled = self.previous.settings if self.previous else None
+        self.arithmetic = engine.resolve(self.cells, settled)
         self.precision = self.arithmetic.extraction_precision
         self.record = self._record()
 

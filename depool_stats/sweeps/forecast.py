@@ -8,7 +8,7 @@ from rich.filesize import decimal
 from depool_stats.features.cache import Cache
 from depool_stats.results.record import Record
 from depool_stats.sweeps.cells import Cell
-from depool_stats.sweeps.tasks import PROCESS_BYTES, Extraction, Unit
+from depool_stats.sweeps.tasks import PROCESS_BYTES, Extraction, Task, Unit
 
 SYNTHETIC = "The data are synthetic: nothing here says anything about real speech or depression."
 
@@ -56,7 +56,8 @@ def describe_needs(
         if each.needs_download
     ]
     features = sum(task.feature_bytes for task in extractions.values())
-    worker = max((task.memory_bytes for task in [*extractions.values(), *units]), default=0)
+    tasks: list[Task] = [*extractions.values(), *units]
+    worker = max((task.memory_bytes for task in tasks), default=0)
     mapped = max((unit.feature_bytes for unit in units), default=0)
     return [
         f"Downloads      {', '.join(downloads) or 'none'}",

@@ -35,7 +35,8 @@ def read_splits(
             problems.append(f"No row is for the corpus {corpus.name}")
             continue
         rows = _of_known_speakers(rows, corpus, problems)
-        splits, listed = [], {}
+        splits: list[Split] = []
+        listed: dict[str, Split] = {}
         for name, own in rows.groupby("split", sort=False):
             splits.append(_split(str(name), own, corpus, protocol, problems))
             listed |= dict.fromkeys(" ".join(own["seeds"].unique()).split(), splits[-1])

@@ -20,9 +20,9 @@ from filelock import FileLock
 
 OBJECT_STORE_BYTES = 500_000_000  # only results pass through it; features are mapped from disk
 LONGEST_FOLDER_BYTES = 39  # Ray's socket paths must fit beneath it
+NO_TPU = {"TPU": 0}  # looking for one asks a metadata address
 _PREFIX = "depool-ray-"
 _SETTINGS = {
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # loopback only, on Linux too
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or `uv run` uploads the current folder
     "RAY_AUTH_MODE": "token",
@@ -32,7 +32,7 @@ _SETTINGS = {
 
 
 @contextmanager
-def quiet_start() -> Iterator[Path]:
+def quiet_start(token: str, *, loopback: bool = True) -> Iterator[Path]:
     """Whatever Ray starts inside this block is quiet. Yields the folder for its temporary files."""
     import ray
     from ray._private import ray_constants, services
@@ -40,11 +40,15 @@ def quiet_start() -> Iterator[Path]:
     with ExitStack() as stack:
         folder = stack.enter_context(_temporary_folder())
         stack.callback(_reread_settings)
-        secret = {"RAY_AUTH_TOKEN": secrets.token_hex(32), "RAY_TMPDIR": str(folder)}
+        own = {
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": str(int(not loopback)),  # it works on Linux too
+            "RAY_AUTH_TOKEN": token,
+            "RAY_TMPDIR": str(folder),
+        }
         for each in (
-            patch.dict(os.environ, _SETTINGS | secret),
+            patch.dict(os.environ, _SETTINGS | own),
             # Ray read these two when it was imported, perhaps long before.
-            patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+            patch.object(ray_constants, "ENABLE_RAY_CLUSTER", not loopback),
             patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
             patch.object(services, "start_api_server", lambda *_, **__: (None, None)),
         ):
@@ -60,13 +64,13 @@ def quiet_start() -> Iterator[Path]:
 
 @contextmanager
 def local_ray(cpus: int | None, gpus: int) -> Iterator[None]:
-    with quiet_start() as folder:
+    with quiet_start(secrets.token_hex(32)) as folder:
         _init(
             address="local",  # or it joins whatever RAY_ADDRESS or an earlier start left behind
             include_dashboard=False,
             num_cpus=cpus,
             num_gpus=gpus,
-            resources={"TPU": 0},  # looking for one asks a metadata address
+            resources=dict(NO_TPU),
             object_store_memory=OBJECT_STORE_BYTES,
             _temp_dir=str(folder),
         )

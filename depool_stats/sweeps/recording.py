@@ -154,9 +154,9 @@ def reconcile(new: Record, old: Record | None, stored: Collection[RunKey], folde
         for name, corpus in new.corpora.items()
     }
     for name, inputs in new.inputs.items():
-        for speaker, before in old.inputs.get(name, inputs).speakers.items():
+        for speaker, earlier in old.inputs.get(name, inputs).speakers.items():
             if now := inputs.speakers.get(speaker):
-                now.digests = before.digests | now.digests
+                now.digests = earlier.digests | now.digests
     return new.model_copy(
         update={
             "settings": new.settings.model_copy(update=wider),

@@ -100,6 +100,11 @@ def make_study(config: str | PathLike[str] | None, options: Mapping[str, Any]) -
     study = _validate(from_file | given, "These settings cannot be used:")
     if study.workers == 0 and study.ray_address:
         raise InputError("--workers 0 runs without Ray, so it cannot go with --ray-address.")
+    if study.ray_address and (study.ray_address == "local" or "://" in study.ray_address):
+        raise InputError(
+            "--ray-address takes HOST:PORT or auto, from a machine that is a node of the cluster. "
+            "Leave it out for a local sweep."
+        )
     if study.architectures and "architectures" in given and "variants" not in given:
         # Narrowing a study file leaves out the variants of what is left out.
         chosen = {name.rpartition(":")[2] for name in study.architectures}

@@ -37,7 +37,7 @@ class Extraction:
         return {
             part.digest: part.path
             for speaker in self.speakers.values()
-            for part in (*speaker.spans, *speaker.ready)
+            for part in speaker.spans or speaker.ready
         }
 
     @property

@@ -11,6 +11,7 @@ import depool_stats as ds
 from depool_stats.results.store import read_units
 
 COMMAND = [sys.executable, "-m", "depool_stats"]
+LOOPBACK = {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
 QUICK = {"seeds": 2, "epochs": 2, "architectures": "mean,stats", "workers": 0, "report": False}
 QUICK_OPTIONS = ["--seeds=2", "--epochs=2", "--architectures=mean,stats", "--no-report"]
 

@@ -1,20 +1,33 @@
 """One sweep over `--ray-address`, in which a node dies and another joins."""
 
-import json
 import os
+import re
+import secrets
 import shutil
+import socket
 import subprocess
-import sys
-from pathlib import Path
+from contextlib import ExitStack, suppress
 from subprocess import PIPE
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from tests.features.tiny import save_tiny
-from tests.sweeps.small import COMMAND, audio_corpus, module, sweep, units, wait_until
+from tests.sweeps.small import COMMAND, LOOPBACK, audio_corpus, module, sweep, units, wait_until
 
 pytestmark = pytest.mark.xdist_group("cluster")
+
+
+def family(process):
+    root = psutil.Process(process.pid)
+    return [root, *root.children(recursive=True)]
+
+
+def stop(process):
+    if process.poll() is None:
+        next(each for each in family(process) if each.name() != "strace").terminate()
+        process.wait(60)
 
 
 @pytest.fixture(scope="module")
@@ -38,37 +51,47 @@ def disturbed(tmp_path_factory):
         sweep(corpus, neutral / "undisturbed", **grid)
 
     stall.touch()
-    trace = neutral / "trace"
-    tracer = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", "trace=%file", "-o", trace]
-    serve = [sys.executable, Path(__file__).with_name("cluster.py")]
-    serve = tracer + serve if shutil.which("strace") else serve
-    with subprocess.Popen(serve, stdin=PIPE, stdout=PIPE, text=True, cwd=neutral) as cluster:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    environment = os.environ | {
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # the driver keeps to loopback too
+    }
+    with ExitStack() as cleanup:
 
-        def order(what):
-            print(what, file=cluster.stdin, flush=True)
-            assert cluster.stdout.readline() == "done\n"
+        def start(name, *arguments, cache=neutral / "unused", **options):
+            calls = "trace=%file,bind,connect"
+            tracer = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", calls, "-o", f"{name}.trace"]
+            process = subprocess.Popen(
+                [*tracer * bool(name and shutil.which("strace")), *COMMAND, *arguments],
+                env=environment | {"DEPOOL_STATS_CACHE": str(cache)},
+                cwd=neutral,
+                text=True,
+                **options,
+            )
+            cleanup.callback(stop, process)
+            return process
 
-        address, settings = json.loads(cluster.stdout.readline())
-        order("add")
+        head = start("head", "node", address, "--head", "--cpus=0", stdout=PIPE)
+        assert "up" in head.stdout.readline()
+        doomed = start("doomed", "node", address, "--cpus=1")
         options = {**grid, "out": drivers / "out", "ray-address": address}
-        driver = subprocess.Popen(
-            [*COMMAND, "sweep", corpus, "--no-report", *(f"--{k}={v}" for k, v in options.items())],
-            env=os.environ | settings | {"DEPOOL_STATS_CACHE": str(drivers / "cache")},
-            stderr=PIPE,
-            text=True,
-            cwd=neutral,
+        options = [f"--{name}={value}" for name, value in options.items()]
+        driver = start(
+            None, "sweep", corpus, "--no-report", *options, cache=drivers / "cache", stderr=PIPE
         )
-        try:
-            wait_until(stalled.exists, driver)
-            before = units(drivers / "out")
-            order("kill")
-            stall.unlink()
-            order("add")
-            log = driver.communicate(timeout=200)[1]
-        finally:
-            driver.kill()
+        wait_until(stalled.exists, driver)
+        before = units(drivers / "out")
+        for process in family(doomed):
+            if process.name() == "raylet" or process.name().startswith("ray::"):
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+        stall.unlink()
+        start("joining", "node", address, "--cpus=1")
+        log = driver.communicate(timeout=200)[1]
     assert driver.returncode == 0, log
-    return SimpleNamespace(drivers=drivers, neutral=neutral, before=before, log=log, trace=trace)
+    return SimpleNamespace(drivers=drivers, neutral=neutral, before=before, log=log)
 
 
 def test_a_killed_node_costs_only_its_unit(disturbed):
@@ -80,7 +103,8 @@ def test_a_killed_node_costs_only_its_unit(disturbed):
 
 
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
-def test_workers_never_open_the_drivers_paths(disturbed):
-    opened = disturbed.trace.read_text(errors="replace")
+def test_nodes_never_open_the_drivers_paths_or_leave_loopback(disturbed):
+    opened = "".join(path.read_text(errors="replace") for path in disturbed.neutral.glob("*.trace"))
     assert "model.safetensors" in opened and str(disturbed.neutral / "stalled") in opened
     assert str(disturbed.drivers) not in opened
+    assert set(re.findall(r'(?:inet_addr\(|AF_INET6, )"([^"]+)"', opened)) <= LOOPBACK

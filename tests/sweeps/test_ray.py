@@ -16,6 +16,7 @@ import pytest
 from analyses.faults import run_trials
 from tests.sweeps.small import (
     COMMAND,
+    LOOPBACK,
     QUICK,
     QUICK_OPTIONS,
     audio_corpus,
@@ -57,7 +58,7 @@ def test_a_local_sweep_binds_and_connects_to_loopback_only(corpus, out, monkeypa
     assert ended.returncode == 0, ended.stderr
     trace = Path(f"{out}.log").read_text(errors="replace")
     addresses = re.findall(r'(?:inet_addr\(|AF_INET6, )"([^"]+)"', trace)
-    assert len(addresses) > 10 and set(addresses) <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+    assert len(addresses) > 10 and set(addresses) <= LOOPBACK
     assert "gcs_server" in trace and "dashboard/dashboard.py" not in trace
 
 
