@@ -140,7 +140,7 @@ def analyse(
         _analyse_scores(found, higher, {"margin": margin, "seed": seed})
     if "collapsed" in table.runs:
         found.collapse = collapse_model(table)
-        found.diagnosis = found.attempt("diagnosis", lambda: diagnose(results))
+        found.diagnosis = found.attempt("diagnosis", lambda: _diagnosis(results))
         if results.epochs is not None:
             found.routing = routing(results.runs, results.epochs, found.bases)
     else:
@@ -152,6 +152,16 @@ def analyse(
     found.layers = found.attempt("layers", lambda: layer_weights(results))
     found.shortcuts = found.attempt("shortcuts", lambda: shortcuts(results))
     return found
+
+
+def _diagnosis(results: Results) -> Diagnosis:
+    """Splits that we did not name are numbered: theirs may be named after the speaker left out."""
+    diagnosis = diagnose(results)
+    ours = results.study and not results.study["settings"]["custom_splits"]
+    if ours or "split" not in diagnosis.runs:
+        return diagnosis
+    numbers = pd.Index(results.runs["split"].unique()).get_indexer(diagnosis.runs["split"])
+    return replace(diagnosis, runs=diagnosis.runs.assign(split=numbers))
 
 
 def _analyse_scores(found: Analysis, higher: bool, options: dict[str, Any]) -> None:

@@ -161,7 +161,7 @@ def _collapse(found: Analysis) -> str:
             text += f", most often {listed(places, 3)}"
     if found.diagnosis is None or found.diagnosis.runs.empty:
         return f"{text}."
-    return f"{text}. {diagnosis.causes(found.diagnosis, most=2)}"
+    return f"{text}. {diagnosis.main_cause(found.diagnosis)}"
 
 
 def _cautions(found: Analysis) -> str:

@@ -48,6 +48,8 @@ def diagnose(results: Results) -> Diagnosis:
     """Give each collapsed run a cause. Needs predictions; uses epochs where there are any."""
     if results.predictions is None or "collapsed" not in results.runs:
         raise InputError("It needs each speaker's predicted probability.")
+    if results.predictions["probability"].dropna().isin([0, 1]).all():
+        raise InputError("It needs each speaker's predicted probability, not only the answer.")
     key = [name for name in RUN_KEY if name in results.runs and name in results.predictions]
     runs, epochs = results.runs, results.epochs
     collapsed = runs.loc[runs["collapsed"].eq(1).fillna(False), runs.columns.isin([*key, "epoch"])]

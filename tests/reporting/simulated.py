@@ -153,6 +153,7 @@ def _study(learners, corpora, backbones, seeds, speakers, epochs, protocol, vari
             "precision": "float32",
             "extraction_precision": "float32",
             "custom_splits": False,
+            "sizes": {"projection": 256},
         },
         "corpora": {name: corpus | {"corrections": []} for name in corpora},
         "backbones": {

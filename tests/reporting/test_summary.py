@@ -168,3 +168,18 @@ def test_the_score_that_defines_the_label_is_told_apart_from_a_confound():
     speakers = results.speakers.assign(phq=lambda rows: rows["label"] * 10 + rows.index % 9)
     summary, _, _ = said(replace(results, speakers=speakers))
     assert re.search(r"told from age \(AUC 0\.\d+\):.* exactly from phq,", summary["Beware"])
+
+
+def test_splits_named_after_speakers_do_not_give_them_away():
+    rows = sweep({"a": flaky, "b": learner()}, seeds=5).predictions
+    rows["split"] = rows.groupby("split")["speaker"].transform("first")
+    _, text, made = said(rows.drop(columns="seed"))
+    assert len(made.analysis.diagnosis.runs)
+    assert "person" not in text + json_text(made.analysis, made.document)
+
+
+def test_answers_without_probabilities_get_no_cause():
+    rows = sweep({"a": learner(skill=4, gain=0.2, shift=3), "b": learner()}, seeds=2).predictions
+    summary, text, _ = said(rows.assign(probability=rows["probability"].round()))
+    assert "constant" not in summary["Collapse"]
+    assert "not only the answer" in text

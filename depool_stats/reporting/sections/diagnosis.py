@@ -13,9 +13,9 @@ from depool_stats.reporting.document import (
     Section,
     Table,
 )
-from depool_stats.stats.diagnosis import CAUSES, Diagnosis
+from depool_stats.stats.diagnosis import Diagnosis
 from depool_stats.stats.routing import Routing
-from depool_stats.stats.wording import listed
+from depool_stats.stats.wording import counted, listed
 
 TITLE = "Why runs collapse"
 _NAMES = {
@@ -40,7 +40,9 @@ def section(found: Analysis) -> Section | Omission:
         return Omission(TITLE, found.reasons["diagnosis"])
     if diagnosis.runs.empty:
         return Omission(TITLE, "No run collapsed.")
-    blocks: list[Block] = [Points([causes(diagnosis), *_faint(diagnosis), *_timing(diagnosis)])]
+    blocks: list[Block] = [
+        Points([*_each_cause(diagnosis), *_faint(diagnosis), *_timing(diagnosis)])
+    ]
     if diagnosis.onset["epoch"].nunique() > 1:
         blocks += _onset(found, diagnosis)
     blocks.append(_causes(diagnosis.causes))
@@ -52,13 +54,18 @@ def section(found: Analysis) -> Section | Omission:
     return Section("diagnosis", TITLE, blocks)
 
 
-def causes(diagnosis: Diagnosis, most: int = len(CAUSES)) -> str:
+def main_cause(diagnosis: Diagnosis) -> str:
+    """To follow a sentence that counts the collapsed runs."""
     counts = diagnosis.runs["cause"].value_counts()
-    if len(counts) == 1:
-        every = f"all {counts.sum():,} collapsed runs" if counts.sum() > 1 else "the collapsed run"
-        return f"In {every}, {_MEANINGS[counts.index[0]]}."
-    parts = [f"in {count:,}, {_MEANINGS[cause]}" for cause, count in counts.head(most).items()]
-    return f"Of the {counts.sum():,} collapsed runs: {'; '.join(parts)}."
+    share = f"{counts.iloc[0]:,}" if len(counts) > 1 else "all"
+    runs = f"{share} of those runs" if counts.sum() > 1 else "that run"
+    return f"In {runs}, {_MEANINGS[counts.index[0]]}."
+
+
+def _each_cause(diagnosis: Diagnosis) -> list[str]:
+    counts = diagnosis.runs["cause"].value_counts()
+    total = counted(counts.sum(), "collapsed run")
+    return [f"In {count:,} of {total}, {_MEANINGS[cause]}." for cause, count in counts.items()]
 
 
 def _faint(diagnosis: Diagnosis) -> list[str]:
@@ -177,7 +184,11 @@ def _traces(rows: pd.DataFrame) -> Table:
 
 
 def _runs(found: Analysis, rows: pd.DataFrame) -> Table:
-    keys = [*found.varying("corpus", "backbone"), "architecture", "seed"]
+    keys = [
+        *found.varying("corpus", "backbone"),
+        "architecture",
+        "seed" if "seed" in rows else "split",
+    ]
     labels = cells.names(rows, [key for key in keys if key in rows])
     values = {
         "Epoch": cells.text(rows["epoch"], cells.whole),

@@ -151,6 +151,7 @@ def _provenance(study: dict[str, Any]) -> Table:
     machine = [hardware["cpu"], counted(hardware["cores"], "core"), *hardware["gpus"]]
     facts += [
         ("training", f"{settings['device']}, {settings['precision']}"),
+        ("sizes", ", ".join(f"{name} {size}" for name, size in settings["sizes"].items())),
         ("extraction", settings["extraction_precision"]),
         ("hardware", ", ".join(map(str, machine))),
         ("depool-stats", study["depool_stats"]),
