@@ -6,6 +6,7 @@ import json
 import re
 import zipfile
 from collections import Counter
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -98,7 +99,7 @@ def read_delimited(path: Path) -> pd.DataFrame:
             skip_blank_lines=False,
             skipinitialspace=True,
         )
-    except (csv.Error, pd.errors.ParserError) as error:
+    except pd.errors.ParserError as error:
         cause = re.sub(r".*C error: ", "", str(error)).strip()
         raise InputError(
             f"{path} is not a regular table ({cause}). "
@@ -111,12 +112,12 @@ def read_delimited(path: Path) -> pd.DataFrame:
 
 def _sample(text: str, delimiter: str) -> list[list[str]]:
     lines = io.StringIO(text[: 2**22], newline="")
-    try:
-        return list(
+    rows: list[list[str]] = []
+    with suppress(csv.Error):  # a huge cell ends the sample
+        rows.extend(
             islice(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), SAMPLE_ROWS)
         )
-    except csv.Error:  # a whole line taken for one huge cell: not this delimiter
-        return [[""]]
+    return rows or [[""]]
 
 
 def _regular_rows(rows: list[list[str]]) -> int:
@@ -145,7 +146,8 @@ def read_sheets(path: Path) -> dict[str, pd.DataFrame]:
                     grids[about.name] = as_text(pd.DataFrame(rows, dtype=object))
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
-            f"{path} cannot be opened as a workbook ({error}). Save it again, with no password."
+            f"{path} cannot be opened as a workbook ({error}). "
+            "Save it again, with no password and no stray cells far from the table."
         ) from error
     return grids
 

@@ -40,6 +40,7 @@ SAVED = {
     "blank-rows.csv": "\n" + CSV.replace("\n", "\n,,\n\n"),
     "joined.csv": CSV.replace("NA,", "speaker,group,score\nNA,"),
     "trailing.csv": CSV.replace("\n", ",,\n"),
+    "huge-cell.csv": TABLE.assign(notes=["x" * 200_000, "", "", ""]).to_csv(index=False),
     "book.xlsx": workbook,
     "merged.xlsx": lambda path: TABLE.set_index(["group", "speaker"]).to_excel(path),
     "columns.parquet": TABLE.set_index("speaker").to_parquet,

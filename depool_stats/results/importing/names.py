@@ -16,6 +16,8 @@ _IN_NAME = {
     role: re.compile(rf"(?:^|[ _./,-]+)(?:{kinds})[ _=-]?(\d+)(?![^\W_])", re.IGNORECASE)
     for role, kinds in (("seed", "seed|run|trial"), ("split", "fold|split"))
 }
+_QUALIFIERS = {*PARTS["test"], *PARTS["other"], *SUMMARIES, "best", "final", "last", "eval"}
+_QUALIFIERS |= {"macro", "micro", "weighted", "balanced", "roc", "top1", "top5"}
 RUN_NAMES = {"name", "runname", "run", "tagsmlflowrunname", "experiment"}
 
 
@@ -62,10 +64,6 @@ def systems_and_metrics(columns: list[str]) -> dict[str, dict[str, str]]:
             return {}
         groups.setdefault(readings[0][0], {})[column] = readings[0][1]
     return groups if any(len(systems) > 1 for systems in groups.values()) else {}
-
-
-_QUALIFIERS = {*PARTS["test"], *PARTS["other"], *SUMMARIES, "best", "final", "last", "eval"}
-_QUALIFIERS |= {"macro", "micro", "weighted", "balanced", "roc", "top1", "top5"}
 
 
 def _is_whole_metric(name: str) -> bool:

@@ -21,7 +21,6 @@ _STATISTICS = {
 }
 _SPREADS = {"std", "sem", "var"}
 _ABBREVIATIONS = {"se", "sd", "sem"}  # also countries and languages
-_BENCHMARK = {"stats", "attention", "transformer", "bigru", "netvlad"}
 _SYSTEMS = ("architecture", "backbone")
 
 
@@ -108,15 +107,17 @@ def _sums_up(sheet: Sheet, role: str, name: str, levels: list[str], marked: list
     systems = sheet.cells[role]
     own, earlier = sheet.cells[systems == name], levels[: levels.index(name)]
     plain = [level for level in levels if level not in marked]
-    # With a row or two, a real `mean` could match by chance; first, or in this company, it is real.
-    if len(parts) > 1 or (
-        len(own) < 3 and (not earlier or (name == "mean" and _BENCHMARK & set(levels)))
-    ):
+    if len(parts) > 1 or (len(own) < 3 and not earlier):
         return False
     by = [key for key in sheet.keys if key != role]
     for company in (plain, earlier):
         others = sheet.cells[systems.isin(company)]
         if len(company) > 1 and _is_statistic(sheet, own, others, by, _STATISTICS[parts[0]]):
+            # Coarse or collapsed scores match by chance, and a pooling has a row for each run.
+            is_like_a_run = name in ("mean", "max") and len(own) * len(company) >= len(others)
+            if is_like_a_run and _may_be_chance(sheet, own, others):
+                sheet.notes.append(f"{name!r} is ranked as a system, though it may be a summary.")
+                return False
             return True
     if len(plain) > 1 and set(plain) <= set(earlier) and name != "mean":
         rows = systems.value_counts()
@@ -128,6 +129,12 @@ def _sums_up(sheet: Sheet, role: str, name: str, levels: list[str], marked: list
             )
         sheet.notes.append(f"{name!r} is no summary of the others, so it is ranked among them.")
     return False
+
+
+def _may_be_chance(sheet: Sheet, own: pd.DataFrame, others: pd.DataFrame) -> bool:
+    column = _measures(sheet, own)[0]
+    spread, step = parse_scores(others[column])[0].std(), _last_digit(own[column])
+    return not (spread > step and (step / spread) ** len(own) < 3e-3)
 
 
 def _of_one_system(sheet: Sheet, role: str, levels: list[str]) -> list[str]:

@@ -88,6 +88,11 @@ def test_a_pooling_is_no_summary(tmp_path, name):
     )
 
 
+def test_mean_pooling_stays_when_every_run_collapsed(tmp_path):
+    runs = RUNS.replace("mlp", "mean").assign(accuracy=0.5)
+    assert_holds(load(tmp_path, runs), runs)
+
+
 @pytest.mark.parametrize("metric", ["accuracy", "score"])
 def test_percentages_among_fractions(tmp_path, metric):
     mixed = RUNS.assign(accuracy=RUNS["accuracy"] * np.where(RUNS["model"] == "cnn", 100, 1))
