@@ -32,7 +32,7 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--shuffles", type=int, default=10)
-    parser.add_argument("--shuffle-seeds", type=int, default=5)
+    parser.add_argument("--shuffle-seeds", type=int, default=2)
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
     shared = {"backbones": BACKBONES, "workers": options.workers, "report": False}

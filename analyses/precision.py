@@ -20,7 +20,7 @@ from depool_stats.corpora.loading import load_corpora
 from depool_stats.features.checkpoints import download, find_backbone
 from depool_stats.features.clips import cut_clips
 
-SEEDS = 20
+SEEDS = {"speech": 20, "awkward": 10}
 
 
 def distorted(features: np.ndarray) -> dict[str, np.ndarray]:
@@ -80,7 +80,7 @@ def main() -> None:
             ds.sweep(
                 corpus,
                 backbones=backbones,
-                seeds=SEEDS,
+                seeds=SEEDS[name],
                 precision=precision,
                 out=options.out / f"{name}-{precision}",
                 workers=options.workers,

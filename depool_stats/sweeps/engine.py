@@ -39,8 +39,7 @@ class Engine:
         self.pool: Pool = (
             InProcessPool() if in_process else ActorPool(study.workers, study.ray_address)
         )
-        # A dry run joins no cluster, so it cannot know what is there.
-        self.sees_workers = not (dry_run and study.ray_address)
+        self.dry_run = dry_run  # perhaps on a login node, which is not where the work will be
         self.device: str = study.device
 
     def close(self) -> None:
@@ -49,7 +48,7 @@ class Engine:
     @cached_property
     def hardware(self) -> Hardware:
         found = Hardware(**self.pool.hardware(self.device))
-        if self.device == "cuda" and not found.gpus and self.sees_workers:
+        if self.device == "cuda" and not found.gpus and not self.dry_run:
             raise InputError(
                 "This sweep is set to the device cuda, and PyTorch finds no GPU. Run it where "
                 "there is one, or start a new sweep with --device cpu."

@@ -2,6 +2,7 @@
 
 import hashlib
 import tempfile
+import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -23,6 +24,7 @@ from depool_stats.results.store import Finished
 from depool_stats.sweeps.tasks import Extracted, Extraction, Fault, Step, Task, Unit
 from depool_stats.training.loop import Stack
 
+NEWS_SECONDS = 1
 Blobs = Mapping[str, Path | np.ndarray]  # a task's files on this machine, or their bytes
 
 
@@ -67,9 +69,11 @@ class Workbench:
         stack = Stack(
             speakers, unit.labels, unit.splits, unit.architectures, unit.recipe, unit.device
         )
-        epochs = []
+        epochs, next_news = [], 0.0
         for done in range(unit.recipe.epochs):
-            yield Step(done / unit.recipe.epochs)
+            if time.monotonic() > next_news:  # one driver hears from hundreds of workers
+                next_news = time.monotonic() + NEWS_SECONDS
+                yield Step(done / unit.recipe.epochs)
             epochs.append(stack.epoch())
         names = [architecture.name for architecture in unit.architectures]
         yield Step(1, Finished(unit.corpus, unit.backbone, names, stack.histories(epochs), scales))

@@ -16,7 +16,15 @@ from tests.training.simulated import ALL, LAYERS, SMALL, STILL, WIDTH, corpus, s
 
 each_architecture = pytest.mark.parametrize("architecture", ALL, ids=lambda each: each.name)
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
-each_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+
+
+@pytest.fixture(
+    params=["cpu", "a GPU's branches on the cpu", pytest.param("cuda", marks=needs_gpu)]
+)
+def device(request, monkeypatch):
+    if "branches" in request.param:
+        monkeypatch.setattr(torch.Tensor, "is_cpu", False)
+    return request.param.split()[-1]
 
 
 def split_with(train, count=85):
@@ -39,7 +47,6 @@ def plain_runs(stack, at, clips, recipe):
     ]
 
 
-@each_device
 @each_architecture
 def test_outputs_gradients_and_steps_match_with_72_and_73_speakers(architecture, device):
     clips, labels = corpus(85)
@@ -72,7 +79,6 @@ def test_outputs_gradients_and_steps_match_with_72_and_73_speakers(architecture,
         assert_close(log_odds[run, split.held_out].sigmoid(), expected, **close)
 
 
-@each_device
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 0.05)])
 def test_working_precisions_match_at_full_size_with_all_architectures(dtype, tolerance, device):
     clips, labels = corpus(30, longest=40)

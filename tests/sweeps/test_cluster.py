@@ -61,7 +61,7 @@ def disturbed(tmp_path_factory):
     with ExitStack() as cleanup:
 
         def start(name, *arguments, cache=neutral / "unused", **options):
-            calls = "trace=%file,bind,connect"
+            calls = "trace=open,openat,bind,connect"
             tracer = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", calls, "-o", f"{name}.trace"]
             process = subprocess.Popen(
                 [*tracer * bool(name and shutil.which("strace")), *COMMAND, *arguments],

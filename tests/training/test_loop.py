@@ -157,3 +157,14 @@ def test_feature_scales_are_those_of_all_clips_together():
     joined = torch.cat(clips).numpy()
     expected = [(joined**2).mean((0, 2)), (joined.mean(0) ** 2).mean(1), joined.var(0).mean(1)]
     assert_allclose(feature_scales(stored(clips)), np.sqrt(expected).T)
+
+
+@pytest.mark.parametrize("held_on", ["meta", "cpu"])
+def test_no_tensor_is_left_on_the_host_when_training_on_another_device(held_on):
+    """The meta device computes nothing, but refuses to mix with the host as a GPU does."""
+    clips, labels = corpus(12, longest=4)
+    speakers = [each.to(held_on) for each in stored(clips, torch.bfloat16)]
+    stack = Stack(speakers, labels, splits_of(labels, [0, 1]), EVERYTHING, RECIPE, "meta")
+    stack.losses(next(stack.batches())).sum().backward()
+    gradients = [each.grad for head in stack.heads for each in head.parameters()]
+    assert all(each.is_meta for each in [*gradients, *stack.evaluate().values()])
