@@ -91,7 +91,8 @@ def latex_table(table: Table, document: Document, place: str = "tb") -> str:
 
     widths = _widths([*top, *(line for row in rows for line in lines_of(row))])
     columns = _columns(widths, labels)
-    head, body = [r"\toprule", *map(_row, top), r"\midrule"], []
+    head = [r"\toprule", *map(_row, top), r"\midrule"]
+    body: list[str] = []
     # In a long table, "\\*" keeps a line on the page of the next.
     for heading, members in groups:
         if table.grouped:
