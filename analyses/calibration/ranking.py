@@ -30,13 +30,14 @@ Record = dict[str, np.ndarray]
 def judge(study: Study, metric: str, predictions: bool, rng: np.random.Generator) -> Record:
     """One study's intervals, and each method's winner of each pair: 1, -1, or 0 for none."""
     ranking = rank(study.predictions() if predictions else study.runs(metric), metric)
-    table = ranking.table.set_index(ranking.table["architecture"].astype(int)).sort_index()
-    a, b = (ranking.pairs[side].to_numpy(int) for side in "ab")
-    low, winner = np.zeros((2, len(table), len(table)))
-    low[a, b], low[b, a] = ranking.pairs["low"], -ranking.pairs["high"]
-    winner[a, b] = ranking.pairs["verdict"].map({"better": 1, "worse": -1}).fillna(0)
+    table, pairs = ranking.table, ranking.pairs
+    order = np.argsort(table["architecture"].to_numpy(int))
+    a, b, verdict = pairs["a"].to_numpy(int), pairs["b"].to_numpy(int), pairs["verdict"].to_numpy()
+    low, winner = np.zeros((2, len(order), len(order)))
+    low[a, b], low[b, a] = pairs["low"].to_numpy(), -pairs["high"].to_numpy()
+    winner[a, b] = (verdict == "better") * 1 - (verdict == "worse")
 
-    a, b = np.triu_indices(len(table), 1)
+    a, b = np.triu_indices(len(order), 1)
     by_seed = study.scores(metric).mean((0, 1))
     gaps = (by_seed[a] - by_seed[b]).round(12)
     p_values = {
@@ -46,9 +47,9 @@ def judge(study: Study, metric: str, predictions: bool, rng: np.random.Generator
         "nb_quarter": paired_t(gaps, 1 / 4),  # as if the validation speakers trained too
     }
     return {
-        "estimate": table["estimate"].to_numpy(),
-        "own": table[["low", "high"]].to_numpy().T,
-        "ranks": table[["rank_low", "rank_high"]].to_numpy().T,
+        "estimate": table["estimate"].to_numpy()[order],
+        "own": np.stack([table[end].to_numpy()[order] for end in ("low", "high")]),
+        "ranks": np.stack([table[end].to_numpy()[order] for end in ("rank_low", "rank_high")]),
         "pairs": np.stack([low[a, b], -low[b, a]]),
         "ours": (winner - winner.T)[a, b],
         **{name: (holm(p) < 0.05) * np.sign(gaps.mean(1)) for name, p in p_values.items()},

@@ -84,14 +84,17 @@ class Study:
         return pd.DataFrame({**keys, "split": self.splits[where[3]]})
 
 
-def simulate(scenario: Scenario, rng: np.random.Generator) -> Study:
+def simulate(
+    scenario: Scenario, rng: np.random.Generator, corpus_rng: np.random.Generator | None = None
+) -> Study:
     labels, roles, splits = design(
         scenario.speakers, scenario.positives, scenario.seeds, scenario.rotating
     )
     if not scenario.validated:
         roles = np.where(roles == VALIDATION, TRAIN, roles)
     fit = {"means": _class_means, "descent": _descend, "neighbours": _vote}[scenario.learner]
-    epochs = fit(scenario, draw_features(scenario, labels, rng), labels, roles == TRAIN, rng)
+    features = draw_features(scenario, labels, corpus_rng or rng)
+    epochs = fit(scenario, features, labels, roles == TRAIN, rng)
     logits = _best_epochs(epochs, labels, roles) if scenario.validated else list(epochs)[-1]
     if np.any(scenario.collapse):
         logits = _collapse(scenario, logits, roles == TRAIN, rng)

@@ -1,5 +1,6 @@
 """One shape for every table that the statistics accept."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
@@ -10,6 +11,7 @@ import pandas as pd
 
 from depool_stats.errors import InputError
 from depool_stats.results.bundle import Results
+from depool_stats.results.importing.vocabulary import sounds_like_loss
 from depool_stats.results.schema import PRIMARY_METRIC, RUN_KEY, Selection, Status
 from depool_stats.stats.predictions import Predictions, index_predictions
 
@@ -47,7 +49,7 @@ class RunTable:
     def coded(self, column: str) -> tuple[np.ndarray, list[str]]:
         """Each run's level of a key column, and the levels in sorted order."""
         if column not in self.cache:
-            codes, levels = pd.factorize(self.runs[column], sort=True)
+            codes, levels = pd.factorize(np.asarray(self.runs[column].array, object), sort=True)
             self.cache[column] = codes, list(levels)
         return cast(tuple[np.ndarray, list[str]], self.cache[column])
 
@@ -56,7 +58,7 @@ class RunTable:
         metric = metric or self.metric or PRIMARY_METRIC
         if higher_is_better is None:
             higher_is_better = self.higher_is_better if metric == self.metric else None
-        if higher_is_better is None and _sounds_like_a_loss(metric):
+        if higher_is_better is None and sounds_like_loss(metric):
             raise InputError(
                 f"{metric!r} sounds like a loss. Pass higher_is_better=False "
                 "(--lower-is-better), or True if higher really is better."
@@ -101,30 +103,36 @@ def normalise(source: Source) -> RunTable:
 
 
 def _from_frames(runs: pd.DataFrame | None, rows: pd.DataFrame | None) -> RunTable:
+    position = None
+    columns: dict[Any, Any]
     if runs is None:
         assert rows is not None
         rows = _checked(rows)
-        key = [column for column in RUN_KEY if column in rows]
-        position = rows.groupby(key, sort=False, dropna=False, observed=True).ngroup().to_numpy()
-        first = np.unique(position, return_index=True)[1]
-        runs = rows.iloc[first][[*key, *(["status"] if "status" in rows else [])]]
         selection = _selection(rows)
+        position = _groups(rows[column] for column in RUN_KEY if column in rows)
+        first = np.unique(position, return_index=True)[1]
+        columns = {name: rows[name].array[first] for name in [*RUN_KEY, "status"] if name in rows}
     else:
-        runs, position = _checked(runs), None
+        runs = _checked(runs)
         selection = _selection(runs)
-    given = frozenset(column for column in RUN_KEY if column in runs and runs[column].notna().any())
-    runs = _with_keys(runs, given, shared_seed=rows is not None)
+        columns = {name: values.array for name, values in runs.items()}
+    given = frozenset(key for key in RUN_KEY if key in columns and not columns[key].isna().all())
+    columns |= _keys(columns, given, shared_seed=rows is not None)
     predictions = None
     if rows is not None and len(rows):
         if position is None:
-            position = _positions(runs, _checked(rows), given)
-        predictions = index_predictions(rows, position, runs["corpus"])
-        if predictions is not None:
-            runs = _with_scores(runs, predictions)
-    if "collapsed" not in runs and {"sensitivity", "specificity"} <= set(runs):
-        gap = np.abs(_numbers(runs["sensitivity"]) - _numbers(runs["specificity"]))
-        runs["collapsed"] = np.where(np.isnan(gap), np.nan, gap == 1)
-    return RunTable(runs, given, predictions, selection)
+            position = _positions(columns, _checked(rows), given)
+        predictions = index_predictions(rows, position, columns["corpus"])
+    if predictions is not None:
+        scores = predictions.scores(len(columns["status"]))
+        broken = np.isnan(scores["collapsed"]) & (scores["test_speakers"] > 0)
+        columns["status"][broken & (columns["status"] == "ok")] = "diverged"
+        columns |= {name: values for name, values in scores.items() if name not in columns}
+    table = pd.DataFrame(columns)
+    if "collapsed" not in table and {"sensitivity", "specificity"} <= set(table):
+        gap = np.abs(_numbers(table["sensitivity"]) - _numbers(table["specificity"]))
+        table["collapsed"] = np.where(np.isnan(gap), np.nan, gap == 1)
+    return RunTable(table, given, predictions, selection)
 
 
 def _checked(table: pd.DataFrame) -> pd.DataFrame:
@@ -147,59 +155,65 @@ def _selection(table: pd.DataFrame) -> Selection:
     return "test" if "test" in found else "validation" if found == {"validation"} else "unknown"
 
 
-def _labels(column: pd.Series) -> np.ndarray:
-    codes, levels = pd.factorize(column)
+def _groups(columns: Iterable[Any]) -> np.ndarray:
+    """Numbers the distinct rows, in order of appearance."""
+    group: Any = 0
+    for column in columns:
+        codes, levels = pd.factorize(column, use_na_sentinel=False)
+        group = pd.factorize(group * len(levels) + codes)[0]
+    return np.asarray(group)
+
+
+def _labels(values: Any, name: str) -> np.ndarray:
+    codes, levels = pd.factorize(values)
     if (codes < 0).any():
         raise InputError(
-            f"{(codes < 0).sum()} of {len(codes)} rows have no {column.name}. "
+            f"{(codes < 0).sum()} of {len(codes)} rows have no {name}. "
             "Fill it in, or drop those rows."
         )
     return np.array([str(level) for level in levels], dtype=object)[codes]
 
 
-def _with_keys(runs: pd.DataFrame, given: frozenset[str], shared_seed: bool) -> pd.DataFrame:
-    runs = runs.reset_index(drop=True)
-    keys: dict[str, Any] = {
-        column: _labels(runs[column]) if column in given or column == "architecture" else ABSENT
-        for column in RUN_KEY
+def _keys(columns: dict[Any, Any], given: frozenset[str], shared_seed: bool) -> dict[str, Any]:
+    count = len(columns["architecture"])
+    keys = {
+        key: _labels(columns[key], key)
+        if key in given or key == "architecture"
+        else np.full(count, ABSENT, dtype=object)
+        for key in RUN_KEY
     }
     if "seed" not in given and not shared_seed:
-        keys["seed"] = runs.index.astype(str)
-    keys["status"] = "ok"
-    if "status" in runs:
-        keys["status"] = runs["status"].astype(object).fillna("ok").to_numpy()
-        if unknown := set(keys["status"]) - set(get_args(Status)):
+        keys["seed"] = np.arange(count).astype(str).astype(object)
+    group = _groups(keys.values())
+    if twice := count - 1 - group.max():
+        first = np.argmax(group != np.arange(count))
+        example = ", ".join(f"{key} {keys[key][first]}" for key in RUN_KEY if key in given)
+        raise InputError(
+            f"{twice} runs appear more than once, such as {example}. Drop the copies, or "
+            "add the corpus, backbone or split column that tells them apart."
+        )
+    status = np.full(count, "ok", dtype=object)
+    if "status" in columns:
+        status = np.where(columns["status"].isna(), status, columns["status"].astype(object))
+        if unknown := set(status) - set(get_args(Status)):
             raise InputError(
                 f"The status column holds {sorted(map(str, unknown))[0]!r}. Use ok, diverged or "
                 "failed, or pass the table through read_results."
             )
-    runs = runs.assign(**keys)
-    if (twice := runs.duplicated(RUN_KEY)).any():
-        first = runs[twice].iloc[0]
-        example = ", ".join(f"{column} {first[column]}" for column in RUN_KEY if column in given)
-        raise InputError(
-            f"{twice.sum()} runs appear more than once, such as {example}. Drop the copies, or "
-            "add the corpus, backbone or split column that tells them apart."
-        )
-    return runs
+    return {**keys, "status": status}
 
 
-def _positions(runs: pd.DataFrame, rows: pd.DataFrame, given: frozenset[str]) -> np.ndarray:
+def _positions(runs: dict[Any, Any], rows: pd.DataFrame, given: frozenset[str]) -> np.ndarray:
     """The run of each prediction, or -1."""
-    key = [column for column in RUN_KEY if column in given and column in rows]
-    index = pd.MultiIndex.from_frame(runs[key])
+    keys = [key for key in RUN_KEY if key in given and key in rows]
+    index = pd.MultiIndex.from_arrays([runs[key] for key in keys])
     if index.has_duplicates:
-        lacking = ", ".join(sorted(given - set(key)))
+        lacking = ", ".join(sorted(given - set(keys)))
         raise InputError(f"The predictions need the columns that the runs have: {lacking}.")
-    return index.get_indexer(pd.MultiIndex.from_arrays([_labels(rows[column]) for column in key]))
-
-
-def _with_scores(runs: pd.DataFrame, predictions: Predictions) -> pd.DataFrame:
-    scores = predictions.scores(len(runs))
-    broken = np.isnan(scores["collapsed"]) & (scores["test_speakers"] > 0)
-    status = runs["status"].mask(broken & (runs["status"].to_numpy() == "ok"), "diverged")
-    added = {name: values for name, values in scores.items() if name not in runs}
-    return pd.concat([runs.assign(status=status), pd.DataFrame(added)], axis=1)
+    group = _groups(rows[key] for key in keys)
+    first = np.unique(group, return_index=True)[1]
+    labels = [_labels(rows[key].array[first], key) for key in keys]
+    return np.asarray(index.get_indexer(pd.MultiIndex.from_arrays(labels))[group])
 
 
 def _numbers(column: pd.Series) -> np.ndarray:
@@ -207,9 +221,3 @@ def _numbers(column: pd.Series) -> np.ndarray:
         return cast(np.ndarray, pd.to_numeric(column).to_numpy(dtype=float, na_value=np.nan))
     except (ValueError, TypeError) as error:
         raise InputError(f"The column {column.name!r} must hold numbers: {error}") from None
-
-
-def _sounds_like_a_loss(metric: str) -> bool:
-    words = set(metric.lower().replace("-", "_").replace(" ", "_").split("_"))
-    losses = {"loss", "logloss", "error", "err", "mae", "mse", "rmse", "wer", "cer", "eer"}
-    return bool(words & losses) and not words & {"neg", "negative", "negated"}

@@ -40,12 +40,23 @@ class Uncertainty:
     def power(self, difference: float, level: float) -> np.ndarray:
         """The chance that a true difference of this size would be found."""
         with np.errstate(divide="ignore", invalid="ignore"):
-            reach = (difference - self.half_width(level)) / np.sqrt(self.variance)
-        return np.asarray(stdtr(self.df, reach))
+            chances = [ndtr((difference - bar) / spread) for bar, spread in self._hurdles(level)]
+        return np.asarray(np.minimum(*chances))
 
     def detectable(self, level: float) -> np.ndarray:
         """The true difference that would be found four times in five."""
-        return np.asarray(self.half_width(level) + stdtrit(self.df, POWER) * np.sqrt(self.variance))
+        sizes = [bar + ndtri(POWER) * spread for bar, spread in self._hurdles(level)]
+        return np.asarray(np.maximum(*sizes))
+
+    def _hurdles(self, level: float) -> list[tuple[np.ndarray, np.ndarray]]:
+        """What an estimate must clear, and the noise in that: the t-test's, then the floor's."""
+        error, critical = np.sqrt(self.variance), -stdtrit(self.df, level / 2)
+        # The normal approximation to the noncentral t, which is far quicker than the exact one.
+        noise = np.sqrt(1 + critical**2 / (2 * self.df))
+        return [
+            (error * critical * (1 - 1 / (4 * self.df)), error * noise),
+            (-ndtri(level / 2) * self.floor, error),
+        ]
 
 
 def differences(estimates: np.ndarray) -> np.ndarray:

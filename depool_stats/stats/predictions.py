@@ -97,7 +97,9 @@ def _slopes(metric: str, hits: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return np.stack([at(hits + step) - at(hits - step) for step in np.eye(2) / 2], axis=1)
 
 
-def index_predictions(rows: pd.DataFrame, run: np.ndarray, corpus: pd.Series) -> Predictions | None:
+def index_predictions(
+    rows: pd.DataFrame, run: np.ndarray, corpus: np.ndarray
+) -> Predictions | None:
     """Check a table of predictions. `run` is each row's position in `corpus`, or -1 to drop it."""
     if lacking := [column for column in ("speaker", "label", "probability") if column not in rows]:
         raise InputError(f"A table of predictions needs these columns too: {', '.join(lacking)}.")

@@ -10,6 +10,7 @@ import numpy as np
 from depool_stats.stats.grid import CorpusGrid, Grid
 from depool_stats.stats.intervals import Uncertainty
 from depool_stats.stats.speaker_variance import (
+    USUAL_FOLDS,
     SpeakerSums,
     has_speaker_sums,
     nadeau_bengio,
@@ -124,7 +125,8 @@ def _with_predictions(corpus: CorpusGrid, now: SpeakerSums, more: float, size: f
     steady, passes, more_splits, more_tested = now.tested - noise, now.passes, 1.0, 1.0
     if corpus.split_count > 1:
         # A sweep trains each split twice before it redraws the folds.
-        folds, splits = 1 / tested_share(corpus), corpus.split_count
+        splits, a_split_a_seed = corpus.split_count, len(set(corpus.seeds)) == len(corpus.seeds)
+        folds = USUAL_FOLDS if a_split_a_seed else 1 / tested_share(corpus)
         later = splits * more if repeated else max(min(splits * more, folds), splits * more / 2)
         more_splits = max(later / splits, 1)
         more_tested = max(min(later, folds) / min(splits, folds), 1)
