@@ -125,7 +125,8 @@ def _open(ranking: Ranking) -> str:
     undecided = pairs[pairs["verdict"] == "undecided"]
     if len(undecided):
         pair = undecided.iloc[0]
-        among = f"{len(undecided)} of the {len(pairs)} pairs, such as " * (len(undecided) > 1)
+        share = "All" if len(undecided) == len(pairs) else f"{len(undecided)} of the"
+        among = f"{share} {len(pairs)} pairs, such as " * (len(undecided) > 1)
         text = f"{among}{pair['a']} and {pair['b']}"
         if pd.notna(pair["detectable"]):
             text += (

@@ -167,7 +167,7 @@ def _onset(epochs: pd.DataFrame | None) -> pd.DataFrame:
     return by_epoch.agg(
         collapsed=("test_collapsed", "mean"),
         runs=("test_collapsed", "count"),
-        spread=("spread", "median"),
+        spread=("spread", "mean"),
     ).reset_index()
 
 

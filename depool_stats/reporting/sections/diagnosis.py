@@ -114,7 +114,7 @@ def _onset(found: Analysis, diagnosis: Diagnosis) -> list[Figure]:
         ),
         Figure(
             "spread",
-            "How far apart a run's probabilities for its held-out speakers lie: the median "
+            "How far apart a run's probabilities for its held-out speakers lie: the mean "
             f"standard deviation. At zero the output is constant.{cut}",
             lambda: charts.curves(
                 spread, "Spread of the scores", "Epoch", "Standard deviation", including=(0, 0.05)

@@ -10,11 +10,11 @@ from depool_stats.reporting.document import (
     Figure,
     Omission,
     Paragraph,
-    Points,
     Section,
     Table,
 )
 from depool_stats.stats.modelling.results import CollapseModel, ScoreModel
+from depool_stats.stats.modelling.sentences import luck_sentences
 
 TITLE = "Architecture, backbone or luck"
 _Models = dict[str, CollapseModel | ScoreModel]
@@ -36,13 +36,15 @@ def section(found: Analysis) -> Section | Omission:
         reason = "One cell has no factor to compare." if one_cell else " ".join(notes[:1])
         return Omission(TITLE, reason or "There are too few runs to fit a model.")
     blocks: list[Block] = []
-    if found.scores is not None:
-        blocks.append(Points(found.scores.summary))
+    if found.scores is not None and found.ranking is not None:
+        about = f"What makes runs differ in {found.ranking.label}?"
+        blocks.append(Paragraph(" ".join([about, *luck_sentences(found.scores.luck)])))
     if shares:
         blocks.append(_share_figure(shares))
     if len(odds) and odds["low"].notna().any():
         blocks.append(_odds_figure(odds))
-    blocks += [_tests(tests)] if tests else []
+    if "collapse" in tests or (tests and found.varying("backbone", "corpus")):
+        blocks.append(_tests(tests))
     blocks += [_shares(shares)] if shares else []
     blocks += [_odds(odds)] if len(odds) else []
     if found.scores is not None and found.collapse is not None and found.collapse.collapsed:
@@ -98,13 +100,16 @@ def _tests(tests: dict[str, pd.DataFrame]) -> Table:
     aligned = _aligned(tests, "factor")
     covers = _long(tests).dropna(subset="p").groupby("factor")["covers"].first()
     factors = next(iter(aligned.values())).index
-    return cells.table(
-        "tests",
-        "Does each factor matter? Each test has its own 5%.",
-        _long(tests),
-        {"Factor": map(_source, factors), "Over": covers.reindex(factors, fill_value=cells.EMPTY)},
-        {f"p, {name}": cells.text(table["p"], cells.p_value) for name, table in aligned.items()},
-    )
+    values = {f"p, {name}": cells.text(rows["p"], cells.p_value) for name, rows in aligned.items()}
+    if "score" in aligned:  # two tests of one question would sometimes contradict each other
+        ranked = factors.isin(["architecture", "backbone"])
+        values["p, score"] = list(np.where(ranked, "see the ranking", values["p, score"]))
+    labels = {
+        "Factor": map(_source, factors),
+        "Over": covers.reindex(factors, fill_value=cells.EMPTY),
+    }
+    caption = "Does each factor matter? Each test has its own 5%."
+    return cells.table("tests", caption, _long(tests), labels, values)
 
 
 def _odds_ratios(found: Analysis) -> pd.DataFrame:
