@@ -86,7 +86,7 @@ def plant(s: Planted, rng: np.random.Generator) -> Grid:
             total += traits @ members * np.sqrt(share / members.sum(0))
         return total
 
-    lasting = np.full(shape, s.baseline)
+    lasting = np.full(shape, s.baseline, dtype=float)
     lasting[..., -1] += np.log(s.odds_ratio)
     lasting += s.backbone_sd * rng.standard_normal((backbones, 1))
     lasting += s.pairing_sd * rng.standard_normal((backbones, architectures))

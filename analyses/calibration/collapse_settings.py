@@ -22,6 +22,7 @@ SETTINGS: dict[str, Planted | Learners] = {
     "rare": replace(_ROUGH, baseline=-5.0),
     "a fifth missing": replace(_ROUGH, missing=0.2),
     "3 seeds": replace(_ROUGH, seeds=3),
+    "1 seed": replace(_USUAL, seeds=1),  # as in the paper: nothing is tested
     "one split": replace(_ROUGH, rotating=False),
     "2 architectures, 1 backbone": replace(_ROUGH, architectures=2, **_ONE_CELL_EACH),
     "8 corpora": Planted(
@@ -38,6 +39,7 @@ SETTINGS: dict[str, Planted | Learners] = {
 }
 BEYOND_ASSUMPTIONS = ["all from training speakers"]
 WITH_MIXED_MODELS = [
-    *("split", "from speakers", "pairing", "rare", "3 seeds", "one split"),
+    *("from speakers", "pairing", "rare", "3 seeds", "1 seed", "one split"),
     *("2 architectures, 1 backbone", "8 corpora", "means"),
 ]
+WITH_TESTS = [name for name in SETTINGS if name != "1 seed"]

@@ -17,10 +17,15 @@ from scipy.special import ndtri
 
 from analyses.calibration.collapse_checks import check_mixed_models, check_tests_and_rates
 from analyses.calibration.collapse_grids import Planted
-from analyses.calibration.collapse_settings import BEYOND_ASSUMPTIONS, SETTINGS, WITH_MIXED_MODELS
+from analyses.calibration.collapse_settings import (
+    BEYOND_ASSUMPTIONS,
+    SETTINGS,
+    WITH_MIXED_MODELS,
+    WITH_TESTS,
+)
 from depool_stats.stats.intervals import ALPHA
 
-STUDIES = {"tests": 1000, "mixed": 300}
+PARTS = {"tests": (1000, WITH_TESTS), "mixed": (300, WITH_MIXED_MODELS)}
 BATCH = 50
 FINAL_SEED = 2027  # the method was developed on seeds below 100
 
@@ -55,16 +60,16 @@ def main() -> int:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seed", type=int, default=FINAL_SEED)
     parser.add_argument("--studies", type=int, help="for each setting, instead of 1,000 and 300")
-    parser.add_argument("--parts", nargs="+", choices=list(STUDIES), default=list(STUDIES))
+    parser.add_argument("--parts", nargs="+", choices=list(PARTS), default=list(PARTS))
     parser.add_argument("--settings", nargs="+", choices=list(SETTINGS), default=list(SETTINGS))
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
 
     batches = []
     for part in options.parts:
-        studies = options.studies or STUDIES[part]
-        for name in options.settings:
-            for start in range(0, studies * (part == "tests" or name in WITH_MIXED_MODELS), BATCH):
+        studies, names = options.studies or PARTS[part][0], PARTS[part][1]
+        for name in filter(names.__contains__, options.settings):
+            for start in range(0, studies, BATCH):
                 numbers = range(start, min(start + BATCH, studies))
                 path = options.folder / f"{options.seed} {part} {name} {start}-{numbers.stop}.csv"
                 if not path.exists():

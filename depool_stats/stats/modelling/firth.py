@@ -8,7 +8,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from depool_stats.stats.modelling.design import Design
+from depool_stats.stats.modelling.design import Design, known_means
 from depool_stats.stats.modelling.factor_tests import stack
 
 ODDS_COLUMNS = ["factor", "level", "log_odds", "low", "high", "p", "reference", "allows_for_design"]
@@ -19,17 +19,15 @@ MAX_ITERATIONS = 500
 
 
 def reference_levels(design: Design, collapsed: np.ndarray) -> dict[str, int]:
-    """The level whose log odds is best known, or `mean` unless its runs all ended alike."""
+    """`mean`, or else the first level, but not one whose runs all ended alike.
+
+    A reference chosen for its rate would be a lucky one, and the intervals would miss.
+    """
     references = {}
     for factor in design.varying:
-        runs, events = (
-            np.bincount(design.codes[factor]),
-            np.bincount(design.codes[factor], collapsed),
-        )
-        information = events * (runs - events) / runs
-        if factor == "architecture":
-            information[(design.levels[factor] == BASELINE) & (information > 0)] = np.inf
-        references[factor] = int(information.argmax())
+        rate = known_means(collapsed, design.codes[factor])
+        mixed = (rate > 0) & (rate < 1)
+        references[factor] = int(np.argmax(mixed * (1 + (design.levels[factor] == BASELINE))))
     return references
 
 

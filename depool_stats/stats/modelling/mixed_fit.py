@@ -60,8 +60,11 @@ class MixedFit:
         return self.modes[self.layout.columns[term]]
 
     def combinations(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Mean and covariance of the rows of `weights` times the effects."""
-        return weights @ self.means, weights @ self.inverse.times(weights.T)
+        """Mode and covariance of the rows of `weights` times the effects.
+
+        Not the mean, which overstates a log odds ratio by half where collapses are few.
+        """
+        return weights @ self.modes, weights @ self.inverse.times(weights.T)
 
     def predictions(self, terms: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
         """Mean and variance, for each run, of the sum of these terms."""

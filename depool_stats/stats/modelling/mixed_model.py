@@ -1,5 +1,6 @@
 """The mixed model that a design supports, and what it says about levels and cells."""
 
+from collections.abc import Sequence
 from itertools import combinations
 from math import prod
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from depool_stats.stats.modelling import reuse
 from depool_stats.stats.modelling.design import FACTORS, Design, distinct
-from depool_stats.stats.modelling.mixed_fit import FitError, Term, fit_mixed
+from depool_stats.stats.modelling.mixed_fit import FitError, MixedFit, Term, fit_mixed
 
 Source = tuple[str, ...]
 
@@ -52,13 +53,21 @@ class MixedModel:
         ]
         if len(response) <= 2 + sum(design.count(factor) - 1 for (factor,) in self.fixed):
             raise FitError("there are too few runs to tell the factors from luck")
-        prior = LOGISTIC_PRIOR_SD if logistic else LINEAR_PRIOR_SD
-        terms = [Term(codes[s], prior if s in self.fixed else None) for s in self.sources[1:]]
-        self._terms = [Term(codes[()], INTERCEPT_PRIOR_SD), *terms]
-        blocks = _cheapest_blocks(design, list(codes.values()))
-        self.fit = fit_mixed(
-            response, self._terms, logistic=logistic, blocks=blocks, sd_prior=SD_PRIOR_SCALE
-        )
+        self._codes = list(codes.values())
+        blocks = _cheapest_blocks(design, self._codes)
+
+        def fit(main_sd: float | None, others: Sequence[float | None]) -> MixedFit:
+            sds = [main_sd if s in self.fixed else sd for s, sd in zip(codes, others, strict=True)]
+            terms = list(map(Term, self._codes, [INTERCEPT_PRIOR_SD, *sds[1:]]))
+            return fit_mixed(
+                response, terms, logistic=logistic, blocks=blocks, sd_prior=SD_PRIOR_SCALE
+            )
+
+        # Log odds have no scale of their own: a wide prior on small main effects would stretch
+        # every variance to match it. So the variances come from a fit that pools the main effects.
+        self.fit = self.pooled = fit(None if logistic else LINEAR_PRIOR_SD, [None] * len(codes))
+        if logistic:
+            self.fit = fit(LOGISTIC_PRIOR_SD, list(self.pooled.sds))
         self.variances = dict(zip(self.sources, self.fit.sds**2, strict=False))
         self.luck = [source for source in self.sources if source in _LUCK_SOURCES]
 
@@ -108,7 +117,7 @@ class MixedModel:
             if source in self.luck:
                 of_splits += weight * self.variances[source] * ("unit" in source)
             else:
-                columns = layout.columns[index][self._terms[index].codes]
+                columns = layout.columns[index][self._codes[index]]
                 weights[design.codes[factor], columns] = weight
         mean, covariance = self.fit.combinations(weights)
         if design.many_corpora:
@@ -124,7 +133,7 @@ class MixedModel:
         """Each cell's linear predictor apart from luck, and its variance."""
         design = self.design
         kept = [index for index, source in enumerate(self.sources) if source not in self.luck]
-        mean, variance = (values[design.first_run] for values in self.fit.predictions(kept))
+        mean, variance = (values[design.first_run] for values in self.pooled.predictions(kept))
         of_splits = sum(self.variances[source] for source in self.luck if "unit" in source)
         reused = reuse.OF_LEVEL * self._lasting(of_splits)[design.cell_codes["corpus"]]
         return mean, variance * self._unexplained_reuse() + reused

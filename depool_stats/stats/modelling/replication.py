@@ -14,6 +14,7 @@ from depool_stats.stats.intervals import ALPHA
 from depool_stats.stats.modelling import reuse
 from depool_stats.stats.modelling.design import Design
 from depool_stats.stats.modelling.scatter import Centre, Entries, Scatter
+from depool_stats.stats.scoring import TIE_TOLERANCE
 from depool_stats.stats.variance import MIN_CORPORA
 
 NEW_CORPORA = "new seeds and corpora"
@@ -61,7 +62,7 @@ class Replication:
     def __init__(self, design: Design, values: np.ndarray, allowance: reuse.Allowance) -> None:
         self.design, self.allowance = design, allowance
         self.means = design.cell_means(values)
-        self.rounding = 1e-12 * float(np.abs(values).max())  # smaller than this is a tie
+        self.rounding = TIE_TOLERANCE * float(np.abs(values).max())  # smaller than this is a tie
         self._scatter = Scatter(design, values)
 
     def estimate(self, weights: sparse.csr_array, floor: np.ndarray | float = 0.0) -> Estimates:
@@ -112,8 +113,8 @@ class Replication:
             found = (self._within_corpora(squares, *dfs, runs, m) for m in multiples)
             spreads = [(variance[0], df[0]) for variance, df in found]
         variance, df = spreads[0]
-        signal = np.sum(centre(weights @ means) ** 2)
-        tied, varies = signal <= self.rounding**2, variance > self.rounding**2
+        effects = centre(weights @ means)
+        tied, varies = np.abs(effects).max() <= self.rounding, variance > self.rounding**2
         if not df > 0 or not (tied or varies or floor):
             return JointTest()
         kept = 1.0
@@ -121,7 +122,7 @@ class Replication:
             kept = _effective_dimensions(deviations, spreads[-1][1], dimensions, of_corpora)
 
         def f_test(variance: float, df: float) -> tuple[float, float, float]:
-            statistic = 0.0 if tied else signal / max(variance, floor)
+            statistic = 0.0 if tied else np.sum(effects**2) / max(variance, floor)
             # A split speaks to every contrast of architectures, but to one corpus only.
             df_error = df if of_corpora else df * kept
             return statistic, df_error, fdtrc(kept, df_error, statistic)

@@ -69,7 +69,7 @@ def _variances(model: MixedModel, random: np.random.Generator) -> dict[str, np.n
     sampled = [model.is_sampled(source) for source in random_sources]
     if not model.logistic:
         terms, sampled = [*terms, -1], [*sampled, True]
-    drawn = _components(model.fit, terms, np.array(sampled, dtype=bool), random)
+    drawn = _components(model.pooled, terms, np.array(sampled, dtype=bool), random)
     residual = np.full(1 + DRAWS, LOGISTIC_VARIANCE) if model.logistic else drawn[-1]
     variances = {"residual": np.maximum(residual, 1e-12)}
     for (factor,) in model.fixed:
