@@ -165,7 +165,7 @@ def _groups(columns: Iterable[Any]) -> np.ndarray:
 
 
 def _labels(values: Any, name: str) -> np.ndarray:
-    codes, levels = pd.factorize(values)
+    codes, levels = values.factorize()
     if (codes < 0).any():
         raise InputError(
             f"{(codes < 0).sum()} of {len(codes)} rows have no {name}. "

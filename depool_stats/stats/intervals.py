@@ -50,11 +50,11 @@ class Uncertainty:
 
     def _hurdles(self, level: float) -> list[tuple[np.ndarray, np.ndarray]]:
         """What an estimate must clear, and the noise in that: the t-test's, then the floor's."""
-        error, critical = np.sqrt(self.variance), -stdtrit(self.df, level / 2)
+        df = np.maximum(self.df, 1)
+        error, critical = np.sqrt(self.variance), -stdtrit(df, level / 2)
         # The normal approximation to the noncentral t, which is far quicker than the exact one.
-        noise = np.sqrt(1 + critical**2 / (2 * self.df))
         return [
-            (error * critical * (1 - 1 / (4 * self.df)), error * noise),
+            (error * critical * (1 - 1 / (4 * df)), error * np.sqrt(1 + critical**2 / (2 * df))),
             (-ndtri(level / 2) * self.floor, error),
         ]
 
