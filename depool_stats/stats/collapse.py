@@ -46,7 +46,8 @@ def collapse_model(table: Source) -> CollapseModel:
     rates, cells = stack([], RATE_COLUMNS), stack([], CELL_COLUMNS)
     firth, mixed = stack([], ODDS_COLUMNS), stack([], ODDS_COLUMNS)
     tests, contrasts = stack([], TEST_COLUMNS), stack([], CONTRAST_COLUMNS)
-    variance, luck, notes = stack([], VARIANCE_COLUMNS), None, []
+    variance, luck = stack([], VARIANCE_COLUMNS), None
+    notes: list[str] = []
     summary, covers = ["No run has a known outcome."], NOTHING
     collapsed = outcomes(known)
     if len(collapsed):
@@ -54,7 +55,7 @@ def collapse_model(table: Source) -> CollapseModel:
         design = analysis.design
         rates, cells = rate_tables(analysis.replication)
         summary, covers = _rate_sentences(rates.iloc[0], design), rates["covers"].iloc[0]
-        contrasts = analysis.contrasts()
+        contrasts = _rate_contrasts(analysis)
     if 0 < collapsed.sum() < len(collapsed):
         tests = collapse_tests(analysis, collapsed)
         references = reference_levels(design, collapsed)
@@ -96,7 +97,11 @@ def collapse_model(table: Source) -> CollapseModel:
         converged=luck is not None,
         covers=words.covered(tests, covers),
         selection=source.selection,
-        summary=[*summary, *words.factor_sentences("Collapse", tests), *words.luck_sentences(luck)],
+        summary=[
+            *summary,
+            *words.factor_sentences("Collapse", tests),
+            *words.luck_sentences(luck, tests),
+        ],
         notes=notes,
     )
 
@@ -112,7 +117,7 @@ def collapse_contrast(table: Source, a: str, b: str) -> Contrast:
         raise InputError(f"Name two of {', '.join(sorted(names))}, not {a!r} and {b!r}.")
     pair = _with_outcome(source.where(source.runs["architecture"].isin([a, b])))
     if pair.runs["architecture"].nunique() == 2:
-        rows = collapse_analysis(pair).contrasts()
+        rows = _rate_contrasts(collapse_analysis(pair))
         for row in rows[rows["factor"] == "architecture"].itertuples():
             p = np.nan if source.selection == "test" else row.p
             if row.a == a:
@@ -143,6 +148,11 @@ def outcomes(table: RunTable) -> np.ndarray:
     if len(wrong := values[~np.isin(values, (0, 1)) & ~np.isnan(values)]):
         raise InputError(f"The column 'collapsed' must hold 0 or 1, not {wrong[0]:g}.")
     return values
+
+
+def _rate_contrasts(analysis: FactorAnalysis) -> pd.DataFrame:
+    pairs = analysis.contrasts()
+    return pairs.assign(low=np.maximum(pairs["low"], -1), high=np.minimum(pairs["high"], 1))
 
 
 def _with_outcome(table: RunTable) -> RunTable:

@@ -64,7 +64,7 @@ def score_model(
     if source.selection == "test":
         tests, contrasts = without_verdicts(tests), without_verdicts(contrasts)
         summary.append(words.CHOSEN_ON_TEST)
-    summary += [*words.factor_sentences("The score", tests), *words.luck_sentences(luck)]
+    summary += [*words.factor_sentences("The score", tests), *words.luck_sentences(luck, tests)]
     means = analysis.means()
     if not scores.relative and np.isfinite(scores.bounds).all():
         means[["low", "high"]] = means[["low", "high"]].clip(*scores.bounds)

@@ -68,10 +68,10 @@ class Replication:
     def estimate(self, weights: sparse.csr_array, floor: np.ndarray | float = 0.0) -> Estimates:
         """Each row is a mean, or a difference of two. `floor` is the least variance to believe."""
         is_level = weights @ np.ones(len(self.means)) > 0.5
-        runs = self._runs_behind(weights) / np.where(is_level, 1, 2)
+        entries = Entries(self.design, weights)
+        runs = self._runs_behind(entries) / np.where(is_level, 1, 2)
         multiple = np.where(is_level, reuse.OF_LEVEL, reuse.OF_DIFFERENCE)
-        squares, dfs = self._scatter.squares(weights), self._scatter.df_range(weights)
-        variance, df = self._within_corpora(squares, *dfs, runs, multiple)
+        variance, df = self._within_corpora(entries, self._scatter.squares(entries), runs, multiple)
         involved = runs > 0
         across = involved.sum(0) >= MIN_CORPORA
         if across.any():
@@ -82,7 +82,7 @@ class Replication:
             np.where(np.abs(value) > self.rounding, value, 0.0),
             np.maximum(np.where(variance > self.rounding**2, variance, 0.0), floor),
             df,
-            self._covers(involved, across, df),
+            self._covers(entries, involved, across, df),
         )
 
     def test(
@@ -101,16 +101,17 @@ class Replication:
         means, such as by their residuals from a model.
         """
         means = self.means if means is None else means
-        runs = self._runs_behind(weights).max(1, keepdims=True)
+        entries = Entries(self.design, weights, aligned=True)
+        runs = self._runs_behind(entries).max(1, keepdims=True)
         involved = runs > 0
         across = involved.sum() >= MIN_CORPORA and not of_corpora
         if across:
             deviations = centre(self._between_corpora(weights, means))
             spreads = [(np.sum(deviations**2), involved.sum() - 1.0)]
         else:
-            deviations, squares, dfs = self._scatter.projected(weights, centre)
+            deviations, squares, union = self._scatter.projected(weights, centre)
             multiples = [reuse.OF_LEVEL if of_corpora else reuse.OF_DIFFERENCE, 0.0]
-            found = (self._within_corpora(squares, *dfs, runs, m) for m in multiples)
+            found = (self._within_corpora(union, squares, runs, m) for m in multiples)
             spreads = [(variance[0], df[0]) for variance, df in found]
         variance, df = spreads[0]
         effects = centre(weights @ means)
@@ -128,30 +129,26 @@ class Replication:
             return statistic, df_error, fdtrc(kept, df_error, statistic)
 
         statistic, df_error, p = f_test(variance, df)
-        covers = str(self._covers(involved, np.array([across]), np.array([df]))[0])
+        covers = str(self._covers(entries, involved, np.array([across]), np.array([df]))[0])
         narrower = f_test(*spreads[1])[2] if covers in (NEW_SPEAKERS, ONE_SEED) else np.nan
         return JointTest(statistic, kept, df_error, p, narrower, covers)
 
-    def _runs_behind(self, weights: sparse.csr_array) -> np.ndarray:
+    def _runs_behind(self, entries: Entries) -> np.ndarray:
         """[corpus, row]: the number of equally weighted runs that would be as precise."""
-        entries = Entries(self.design, weights)
-        noise = entries.sum(weights.data**2 / self.design.cell_runs[entries.cell])
-        return _ratio(entries.sum(np.abs(weights.data)) ** 2, noise)
+        weights = entries.weights.data
+        noise = entries.sum(weights**2 / self.design.cell_runs[entries.cell])
+        return _ratio(entries.sum(np.abs(weights)) ** 2, noise)
 
     def _within_corpora(
-        self,
-        squares: np.ndarray,
-        fewest_df: np.ndarray,
-        most_df: np.ndarray,
-        runs: np.ndarray,
-        multiple: np.ndarray | float,
+        self, entries: Entries, squares: np.ndarray, runs: np.ndarray, multiple: np.ndarray | float
     ) -> tuple[np.ndarray, np.ndarray]:
         """Variance and Satterthwaite's degrees of freedom, with the corpora held fixed.
 
         `multiple` times the allowance for reused speakers is added.
         """
+        fewest_df, most_df = self._scatter.df_range(entries)
         (between, shared, within), (between_df, shared_df, within_df) = squares, fewest_df
-        reused = (most_df[0] + 1) * self.design.reuse[:, None]
+        reused = (most_df[0] + 1) * self.design.reuse[entries.corpus]
         seen, least = self.allowance.lasting(between, within, reused, runs)
         larger = seen.sum(0) >= least.sum(0)
         from_splits = np.maximum(between + multiple * seen * larger, 0)
@@ -170,9 +167,12 @@ class Replication:
         shares /= shares.sum(0)
         return np.asarray((parts - shares * parts.sum(0)) / np.sqrt(1 - shares))
 
-    def _covers(self, involved: np.ndarray, across: np.ndarray, df: np.ndarray) -> np.ndarray:
+    def _covers(
+        self, entries: Entries, involved: np.ndarray, across: np.ndarray, df: np.ndarray
+    ) -> np.ndarray:
         design = self.design
-        one_split, one_seed = ~design.resplit @ involved, (design.seeds == 1) @ involved
+        one_split = (~design.resplit[entries.corpus] & involved).any(0)
+        one_seed = ((design.seeds[entries.corpus] == 1) & involved).any(0)
         conditions = [across, df == 0, one_split, one_seed]
         return np.select(conditions, [NEW_CORPORA, NOTHING, NEW_SEEDS, ONE_SEED], NEW_SPEAKERS)
 

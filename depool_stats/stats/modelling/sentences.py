@@ -38,8 +38,9 @@ def factor_sentences(subject: str, tests: pd.DataFrame) -> list[str]:
     return sentences
 
 
-def luck_sentences(luck: Share | None) -> list[str]:
-    if luck is None or luck.low == 1:
+def luck_sentences(luck: Share | None, tests: pd.DataFrame) -> list[str]:
+    """Where nothing could be tested, the design cannot tell luck from the factors."""
+    if luck is None or tests["p"].isna().all():
         return []
     share, low, high = (f"{value:.0%}" for value in luck)
     return [f"Split, seed and single runs make {share} of the variance ({low} to {high})."]
