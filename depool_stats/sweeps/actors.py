@@ -107,6 +107,7 @@ class ActorPool:
             for _ in range(min(wanted, int(room) + self.on_cluster) - present):
                 actor = self._actor_class.options(num_gpus=(device == "cuda") / per_gpu).remote()
                 self.starting[actor.introduce.remote()] = actor
+                self.last_news = time.monotonic()
         return list(self.actors)
 
     @cached_property

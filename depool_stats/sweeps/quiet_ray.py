@@ -99,8 +99,12 @@ def ray_is_running() -> bool:
 def _init(**options: object) -> None:
     import ray
 
-    # Ray would take over SIGTERM, and exit with no word on how to resume.
-    with patch.object(ray._private.utils, "set_sigterm_handler", lambda _handler: None):
+    # Ray would take over SIGTERM twice: to exit with no word on how to resume, and to abort the
+    # process three seconds later, in the middle of cleaning up.
+    with (
+        patch.object(ray._private.utils, "set_sigterm_handler", lambda _handler: None),
+        patch.object(ray._private.ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
+    ):
         ray.init(logging_level="error", log_to_driver=False, **options)
 
 

@@ -94,7 +94,8 @@ def test_a_signal_leaves_no_process_or_folder_and_says_how_to_resume(stop, corpu
         log = driver.communicate(timeout=100)[1]
     finally:
         driver.kill()
-    assert driver.returncode == 1 and "again to resume" in log and "Traceback" not in log
+    assert driver.returncode == 1 and log.endswith("again to resume.\n")
+    assert "Traceback" not in log and "SIGTERM received" not in log
     assert not [each for each in started if each.is_running() and each.status() != "zombie"]
     assert not list(scratch.glob("*ray*"))
     stall.unlink()
