@@ -29,6 +29,13 @@ def add_sources(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "sources", nargs="+", type=Path, metavar="SOURCE", help="a sweep's folder, or any results"
     )
+    parser.add_argument(
+        "--scale",
+        choices=["auto", "raw", "relative"],
+        default="auto",
+        help="relative scores each run by the share of its corpus's runs that it beats; "
+        "auto does that where the corpora's scales are unlike",
+    )
     add_source_options(parser)
 
 
@@ -36,4 +43,4 @@ def run(options: argparse.Namespace) -> None:
     from depool_stats.stats.comparison import compare
 
     results = load_sources(options.sources, options)
-    say(str(compare(results, options.a, options.b, margin=options.margin)))
+    say(str(compare(results, options.a, options.b, margin=options.margin, scale=options.scale)))

@@ -33,4 +33,7 @@ def run(options: argparse.Namespace) -> None:
 
     table = normalise(load_sources(options.sources, options))
     factor = factor_of(table, *options.pair) if options.pair else "architecture"
-    say(str(plan(table, difference=options.difference, pair=options.pair, factor=factor)))
+    found = plan(
+        table, difference=options.difference, pair=options.pair, factor=factor, scale=options.scale
+    )
+    say(str(found))

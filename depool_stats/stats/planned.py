@@ -49,7 +49,9 @@ class Plan(Displayed):
             other = f", or use {self._larger}" if self.size_needed else ""
             advice = f"To find it 4 times in 5, run {self.seeds_needed:,} seeds{other}."
         elif self.size_needed:
-            advice = "" if np.isnan(self.detectable_limit) else "More seeds alone cannot help. "
+            advice = (
+                "" if np.isnan(self.detectable_limit) else "More seeds alone cannot get there. "
+            )
             advice += f"To find it 4 times in 5 takes about {self._larger}."
         else:
             advice = "More seeds cannot help: no study of a practical size finds it 4 times in 5."
@@ -60,10 +62,20 @@ class Plan(Displayed):
         reach = f"With {counted(self.seeds, 'seed')}, it finds {number(self.detectable)} four times"
         limit = f"; with {max(self.seeds, MOST_SEEDS):,}, {number(self.detectable_limit)}"
         limit = "" if np.isnan(self.detectable_limit) else limit
-        return [self.headline, f"{reach} in five{limit}.", *self.notes]
+        return [self.headline, f"{reach} in five{limit}.", *self._rare_collapse(), *self.notes]
 
     def blocks(self) -> list[str | pd.DataFrame]:
         return [self.headline, self.table.dropna(axis=1, how="all"), "\n".join(self.sentences[1:])]
+
+    def _rare_collapse(self) -> list[str]:
+        """Why power can fall as the sample grows: lucky estimates no longer clear the floor."""
+        falls = self.table.groupby("seeds")["power"].diff() < -0.005
+        if not falls.any():
+            return []
+        return [
+            f"With {counted(self.table['seeds'][falls].max(), 'seed')}, a collapse too rare to "
+            "have shown could explain such a difference, so a larger sample alone does not help."
+        ]
 
     @property
     def _larger(self) -> str:

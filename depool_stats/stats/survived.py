@@ -44,9 +44,9 @@ class Survival(Displayed):
         if tested.empty:
             return "The design cannot test any order against any kind of variation."
         holds = (self.pairs["verdict"] == "better").groupby(self.pairs["variation"]).sum()
-        counts = listed([f"{holds[name]} with other {name}" for name in tested])
+        counts = listed([f"with other {name} for {holds[name] or 'none'}" for name in tested])
         pairs = counted(len(self.pairs) // len(self.variations), "pair")
-        return f"Of {pairs}, the order is shown to hold for {counts}."
+        return f"Of {pairs}, the order is shown to hold {counts}."
 
     def _changes(self) -> list[str]:
         sentences = []

@@ -29,6 +29,11 @@ def test_lower_is_better(table, capsys):
     assert capsys.readouterr().out.startswith("vlad is better than gru")
 
 
+def test_the_scale_can_be_chosen(table, capsys):
+    assert main(["compare", table, "gru", "vlad", "--scale", "relative"]) == 0
+    assert "in relative balanced accuracy" in capsys.readouterr().out
+
+
 def test_an_unknown_name_exits_with_2_and_the_choices(table, capsys):
     assert main(["compare", table, "gru", "lstm"]) == 2
     printed = capsys.readouterr()

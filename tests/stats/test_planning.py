@@ -37,7 +37,7 @@ def test_it_says_when_more_seeds_cannot_help():
     assert found.seeds_needed is None
     assert 0.05 < found.detectable_limit < found.detectable
     assert found.speakers == 52 and found.speakers_needed > 400
-    assert "More seeds alone cannot help" in found.headline
+    assert "More seeds alone cannot get there" in found.headline
     assert f"{found.speakers_needed:,} tested speakers" in found.headline
 
 
@@ -57,6 +57,13 @@ def test_a_pair_is_planned_with_its_own_variance():
     table = runs({"a": 0.7, "b": 0.7, "c": 0.7}, noise=0.01)
     table[BA] += (table["architecture"] == "c") * (table["seed"] % 2) * 0.2
     assert plan(table, pair=("a", "c")).detectable > 3 * plan(table, pair=("a", "b")).detectable
+
+
+def test_a_larger_sample_cannot_rule_out_a_rare_collapse():
+    table = runs({"a": 0.8, "b": 0.8, "c": 0.5}, noise=0.015).assign(split=lambda t: t["seed"])
+    found = plan(table.assign(collapsed=table["architecture"] == "c"), difference=0.075)
+    assert found.seeds_needed == 20
+    assert "With 10 seeds, a collapse too rare" in str(found)
 
 
 def test_three_runs_are_said_to_be_a_poor_basis():
