@@ -38,7 +38,8 @@ def section(found: Analysis) -> Section | Omission:
     blocks: list[Block] = []
     if found.scores is not None and found.ranking is not None:
         about = f"What makes runs differ in {found.ranking.label}?"
-        blocks.append(Paragraph(" ".join([about, *luck_sentences(found.scores.luck)])))
+        if luck := luck_sentences(found.scores.luck, found.scores.tests):
+            blocks.append(Paragraph(" ".join([about, *luck])))
     if shares:
         blocks.append(_share_figure(shares))
     if len(odds) and odds["low"].notna().any():
