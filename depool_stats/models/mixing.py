@@ -1,9 +1,11 @@
 """Weighted sums of a backbone's layers. One pass over the features serves every architecture."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, Protocol
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from depool_stats.hardware import linear
@@ -41,6 +43,28 @@ def _places(batch: Batch, layout: Layout) -> list[tuple[int, slice, Features]]:
     ]
 
 
+@lru_cache(maxsize=512)
+def _bags(layers: int, clips: int, architectures: int) -> tuple[Tensor, Tensor]:
+    """For each clip and architecture, the rows of `[layers * clips, width]` that it sums."""
+    rows = torch.arange(layers * clips, dtype=torch.int32).view(layers, clips).T
+    starts = torch.arange(clips * architectures, dtype=torch.int32) * layers
+    return rows.repeat_interleave(architectures, 0).flatten(), starts
+
+
+def _mix_into(out: Tensor, weights: Tensor, deviations: Tensor) -> None:
+    """A CPU's matrix product first repacks the features, which takes longer than summing them."""
+    if not deviations.is_cpu:
+        torch.mm(weights, deviations.flatten(1), out=out.flatten(1))
+        return
+    layers, clips, width = deviations.shape
+    rows, starts = _bags(layers, clips, len(weights))
+    repeated = weights.expand(clips, -1, -1).flatten()
+    sums = F.embedding_bag(
+        rows, deviations.reshape(-1, width), starts, mode="sum", per_sample_weights=repeated
+    )
+    out.copy_(sums.view(clips, -1, width).transpose(0, 1))
+
+
 class _MixDeviations(torch.autograd.Function):
     """Reads the features where they lie, so a batch is never gathered or kept."""
 
@@ -52,8 +76,8 @@ class _MixDeviations(torch.autograd.Function):
             deviations = speaker.deviations.to(weights.device)
             if mixed is None:
                 shape = (weights.shape[1], len(batch), max(layout.rows), deviations.shape[2])
-                mixed, rounded = deviations.new_empty(shape), weights.to(deviations.dtype)
-            torch.mm(rounded[run], deviations.flatten(1), out=mixed[:, run, rows].flatten(1))
+                mixed, rounded = deviations.new_empty(shape), ctx.weights.to(deviations.dtype)
+            _mix_into(mixed[:, run, rows], rounded[run], deviations)
         assert mixed is not None
         for run, clips in enumerate(layout.clips):
             mixed[:, run, clips:] = 0

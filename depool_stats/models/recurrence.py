@@ -123,7 +123,9 @@ class _Recurrence(torch.autograd.Function):
         with torch.inference_mode():  # spares every small operation its bookkeeping
             given = inputs.view(-1, gates).index_select(0, times.clip_rows)
             offsets = offsets.reshape(-1, gates)[times.lane_slots].view(2 * runs, -1, gates)
+            # Stored transposed, which is the quicker order for both passes.
             weight = weight.to(inputs.dtype).index_select(0, times.runs).flatten(0, 1)
+            weight = weight.mT.contiguous().mT
             new_bias = new_bias[times.runs].flatten(0, 1)
             outputs = _table(given, len(given), hidden)
             state = offsets.new_zeros(*offsets.shape[:2], hidden)
@@ -153,7 +155,7 @@ class _Recurrence(torch.autograd.Function):
             of_outputs = gradient.reshape(-1, hidden).index_select(0, times.clip_rows)
             of_outputs.index_fill_(0, times.idle_rows, 0)
             of_inputs, of_products = (_table(outputs, len(of_outputs), gates) for _ in range(2))
-            weight = ctx.weight.mT.contiguous()
+            weight = ctx.weight.mT
             carried = gradient.new_zeros(lanes, max(layout.speakers), hidden, dtype=dtype)
             for stretch in reversed(times.stretches):
                 carried[_block(stretch)] = _backward_stretch(
