@@ -59,12 +59,14 @@ class MixedFit:
     def effects(self, term: int) -> np.ndarray:
         return self.modes[self.layout.columns[term]]
 
-    def combinations(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Mode and covariance of the rows of `weights` times the effects.
+    def combinations(self, weights: np.ndarray, at_mean: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Mode or mean, and covariance, of the rows of `weights` times the effects.
 
-        Not the mean, which overstates a log odds ratio by half where collapses are few.
+        The mode understates a log odds ratio a little. The mean overstates it by half where
+        collapses are few.
         """
-        return weights @ self.modes, weights @ self.inverse.times(weights.T)
+        effects = self.means if at_mean else self.modes
+        return weights @ effects, weights @ self.inverse.times(weights.T)
 
     def predictions(self, terms: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
         """Mean and variance, for each run, of the sum of these terms."""

@@ -101,7 +101,7 @@ class MixedModel:
             notes.append("No split was trained twice, so split and seed are one source.")
         return notes
 
-    def level_effects(self, factor: str) -> tuple[np.ndarray, np.ndarray]:
+    def level_effects(self, factor: str, at_mean: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """Each level's effect, averaged over the other factors, and the covariance of these.
 
         Only differences between levels have a meaning.
@@ -119,7 +119,7 @@ class MixedModel:
             else:
                 columns = layout.columns[index][self._codes[index]]
                 weights[design.codes[factor], columns] = weight
-        mean, covariance = self.fit.combinations(weights)
+        mean, covariance = self.fit.combinations(weights, at_mean)
         if design.many_corpora:
             return mean, covariance
         if factor == "corpus":

@@ -33,8 +33,11 @@ def variance_table(model: MixedModel, tests: pd.DataFrame) -> tuple[pd.DataFrame
     variance = np.maximum([variances[name][0] for name in names], 0)
     estimate = np.append(variance, variance[is_luck].sum()) / variance.sum()
 
+    versions = [variances, _with_lasting_luck(variances, model.design.reuse.mean())]
+    if model.logistic:
+        versions.append(_variances(model, np.random.default_rng(0), at_mean=True))
     low = high = estimate
-    for version in (variances, _with_lasting_luck(variances, model.design.reuse.mean())):
+    for version in versions:
         # Draws stay negative until here, or every absent source would take from the others.
         draws = np.stack([version[name][1:] for name in names])
         shares = draws / np.maximum(draws.sum(0), version["residual"][1:])
@@ -62,7 +65,9 @@ def _with_lasting_luck(variances: dict[str, np.ndarray], reuse: float) -> dict[s
     return moved
 
 
-def _variances(model: MixedModel, random: np.random.Generator) -> dict[str, np.ndarray]:
+def _variances(
+    model: MixedModel, random: np.random.Generator, at_mean: bool = False
+) -> dict[str, np.ndarray]:
     """For each source its estimate, then draws of what it might be."""
     random_sources = [source for source in model.sources[1:] if source not in model.fixed]
     terms = [model.sources.index(source) for source in random_sources]
@@ -73,7 +78,7 @@ def _variances(model: MixedModel, random: np.random.Generator) -> dict[str, np.n
     residual = np.full(1 + DRAWS, LOGISTIC_VARIANCE) if model.logistic else drawn[-1]
     variances = {"residual": np.maximum(residual, 1e-12)}
     for (factor,) in model.fixed:
-        variances[factor] = _spread_of_levels(*model.level_effects(factor), random)
+        variances[factor] = _spread_of_levels(*model.level_effects(factor, at_mean), random)
     for source, variance in zip(random_sources, drawn, strict=False):
         for name, part in _parts(model, source).items():
             variances[name] = variances.get(name, 0.0) + part * variance
@@ -137,6 +142,7 @@ def _spread_of_levels(
     noise = np.trace(covariance) - covariance.sum() / count
     along = centred @ covariance @ centred / length if length > 1e-12 else noise / (count - 1)
     across = (noise - along) * random.gamma((count - 2) / 2, 2 / max(count - 2, 1), DRAWS)
-    rest = length - across
+    # Levels that lie closer than noise alone would put them must not give a narrower bound.
+    rest = max(length, noise) - across
     drawn = np.sign(rest) * np.sqrt(np.abs(rest)) + np.sqrt(along) * random.normal(size=DRAWS)
     return np.append(length - noise, drawn * np.abs(drawn)) / count
