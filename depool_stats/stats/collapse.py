@@ -100,6 +100,7 @@ def collapse_model(table: Source) -> CollapseModel:
         summary=[
             *summary,
             *words.factor_sentences("Collapse", tests),
+            *_confined_sentences(cells),
             *words.luck_sentences(luck, tests),
         ],
         notes=notes,
@@ -169,6 +170,18 @@ def _if_unknown_collapsed(table: RunTable) -> str:
     )
     parts = [f"{words.percent(rate)} for {name}" for name, rate in rates.items()]
     return f"If those count as collapsed, the rate is {listed(parts)}."
+
+
+def _confined_sentences(cells: pd.DataFrame) -> list[str]:
+    """Log odds that add can fit any pattern within one architecture or one backbone."""
+    factors, hit = ["architecture", "backbone"], cells[cells["collapsed"] > 0]
+    only = [hit[factor].iloc[0] for factor in factors if hit[factor].nunique() == 1]
+    if not only or cells[factors].nunique().min() < 2:
+        return []
+    return [
+        f"Every collapse is with {' on '.join(only)}, so neither the tests nor the shares can "
+        "tell a pairing from two separate effects."
+    ]
 
 
 def _rate_sentences(overall: pd.Series, design: Design) -> list[str]:

@@ -69,7 +69,7 @@ def survival(
         grid.scores.metric,
         grid.systems[order[0]],
         pd.DataFrame(variations),
-        pd.concat(pairs, ignore_index=True),
+        pd.concat([_settled_by_wider(*pairs[:2]), *pairs[1:]], ignore_index=True),
         *_change_tables(grid, changes if len(order) > 1 else [], order, options),
         studies,
         collapse_free,
@@ -100,6 +100,12 @@ def _variations(
             counts = {"ahead": ahead[a, b], "behind": ahead[b, a], "levels": means.shape[1]}
         detail = obstacle or coverage(grid, variation)
         yield {"variation": name, "tested": not obstacle, "detail": detail}, rows.assign(**counts)
+
+
+def _settled_by_wider(seeds: pd.DataFrame, speakers: pd.DataFrame) -> pd.DataFrame:
+    """The test over speakers covers seeds too, and can be sharper than one over a few splits."""
+    settled = (seeds["verdict"] == "undecided") & ~speakers["verdict"].isin(["undecided", UNTESTED])
+    return seeds.mask(settled, speakers.assign(variation="seeds"), axis=0)
 
 
 def _obstacle(grid: Grid, variation: Variation, options: Options) -> str:

@@ -222,3 +222,10 @@ def test_wrong_columns_are_named(runs):
         collapse_model(runs.drop(columns="collapsed"))
     with pytest.raises(InputError, match="0 or 1, not 2"):
         collapse_model(runs.assign(collapsed=2))
+
+
+def test_collapse_in_one_cell_is_not_said_to_rule_out_a_pairing(runs, model):
+    one_cell = (runs["architecture"] == "a1") & (runs["backbone"] == "b2")
+    summary = collapse_model(runs.assign(collapsed=one_cell.astype(int))).summary
+    assert any(sentence.startswith("Every collapse is with a1 on b2") for sentence in summary)
+    assert not any("Every collapse" in sentence for sentence in model.summary)

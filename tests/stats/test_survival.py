@@ -71,3 +71,9 @@ def test_scores_chosen_on_the_test_speakers_survive_nothing():
     found = survival(runs({"a": 0.9, "b": 0.6}, backbones=3).assign(selection="test"))
     assert set(found.pairs["verdict"]) == set(found.changed_pairs["verdict"]) == {"untested"}
     assert np.isnan(found.pairs["low"]).all()
+
+
+def test_an_order_that_survives_speakers_survives_seeds():
+    pairs = survival(predictions((2.5, 2.0, 1.5, 1.0, 0.5, 0.0))).pairs
+    found = pairs.pivot(index=["a", "b"], columns="variation", values="verdict")
+    assert set(found["seeds"][found["speakers"] == "better"]) == {"better"}
