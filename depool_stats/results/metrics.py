@@ -49,7 +49,7 @@ def threshold_metrics(
         positive.sum(-1),
         (~positive).sum(-1),
     )
-    scores["collapsed"] = called.all(-1) | ~called.any(-1)
+    scores["collapsed"] = np.asarray(called.all(-1) | ~called.any(-1))
     finite = np.isfinite(probabilities).all(-1)
     return {name: np.where(finite, values, np.nan) for name, values in scores.items()}
 

@@ -100,7 +100,7 @@ def collapse_model(table: Source) -> CollapseModel:
         summary=[
             *summary,
             *words.factor_sentences("Collapse", tests),
-            *_confined_sentences(cells),
+            *(_confined_sentences(cells) if tests["p"].notna().any() else []),
             *words.luck_sentences(luck, tests),
         ],
         notes=notes,

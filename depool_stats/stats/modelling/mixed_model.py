@@ -156,7 +156,7 @@ class MixedModel:
 
 def _distinguishable(design: Design) -> dict[Source, np.ndarray]:
     runs = len(design.cell)
-    kept = {(): np.zeros(runs, dtype=int)}
+    kept: dict[Source, np.ndarray] = {(): np.zeros(runs, dtype=int)}
     for source in [*_GRID_SOURCES, *_LUCK_SOURCES]:
         codes = design.joint("unit", "seed") if source == ("seed",) else design.joint(*source)
         levels = codes.max() + 1

@@ -43,8 +43,8 @@ def rate_tables(replication: Replication) -> tuple[pd.DataFrame, pd.DataFrame]:
 
     found = rates_by(replication, np.arange(len(design.cell_runs)))
     key = {factor: design.levels[factor][design.cell_codes[factor]] for factor in _CELL_KEY}
-    names = [" / ".join(cell) for cell in zip(*(key[f] for f in key if f in given), strict=True)]
+    labels = [" / ".join(cell) for cell in zip(*(key[f] for f in key if f in given), strict=True)]
     of_cells = figures(found, design.cell)
-    rows.append(["cell", names, *of_cells, found.covers])
+    rows.append(["cell", labels, *of_cells, found.covers])
     cells = [*key.values(), *of_cells, np.nan, np.nan, np.nan]
     return stack(rows, RATE_COLUMNS), stack([cells], CELL_COLUMNS)
