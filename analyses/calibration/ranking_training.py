@@ -1,6 +1,6 @@
 """False winners between two copies of one architecture, trained by the real training loop.
 
-python -m analyses.calibration.ranking_training FOLDER [--studies 400]
+python -m analyses.calibration.ranking_training FOLDER [--studies 1000]
 """
 
 from functools import partial
@@ -57,7 +57,7 @@ def one_study(recipe: Recipe, rng: np.random.Generator) -> Record:
 
 
 def main() -> None:
-    options, rows = parse_options(__doc__, 400), []
+    options, rows = parse_options(__doc__, 1000), []
     torch.set_num_threads(1)
     make, folder = partial(one_study, RECIPE), options.folder / "training"
     found = repeat_resumably(make, options.studies, [options.seed], folder, batch=20)
