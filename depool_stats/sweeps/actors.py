@@ -29,6 +29,7 @@ ACTOR_ENVIRONMENT = {
     # Freed tensors are reused, instead of going back to the kernel to be zeroed again.
     "MALLOC_MMAP_THRESHOLD_": "4000000000",
     "MALLOC_TRIM_THRESHOLD_": "1000000000",
+    "MALLOC_ARENA_MAX": "1",  # or what the decoding thread freed would be lost to training
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # transparent huge pages, where Linux has them
     "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "8192",
     "HF_HUB_OFFLINE": "1",

@@ -15,7 +15,7 @@ from depool_stats.sweeps.cells import Cell
 from depool_stats.sweeps.tasks import Extraction, Unit
 
 SEEDS_PER_BLOCK = {"cpu": 5, "cuda": 20}
-UNIT_BYTES = {"cpu": 1.5e9, "cuda": 6e9}
+UNIT_BYTES = {"cpu": 1.3e9, "cuda": 6e9}
 EXTRACTION_CLIPS = {"cpu": 128, "cuda": 2048}
 
 
