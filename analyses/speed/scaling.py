@@ -35,7 +35,7 @@ class Watched:
     seconds: float = 0
     peak_bytes: int = 0  # summed PSS
     driver_bytes: list[int] = field(default_factory=list)  # while there are actors
-    actor_seconds: dict[int, float] = field(default_factory=dict)
+    other_seconds: dict[int, float] = field(default_factory=dict)  # CPU of all but the actors
 
 
 def watch(scratch: Path, *arguments: object) -> Watched:
@@ -46,7 +46,8 @@ def watch(scratch: Path, *arguments: object) -> Watched:
             family = [driver, *driver.children(recursive=True)]
             seen.peak_bytes = max(seen.peak_bytes, sum(p.memory_full_info().pss for p in family))
             actors = [each for each in family if each.name().startswith("ray::Actor")]
-            seen.actor_seconds |= {each.pid: sum(each.cpu_times()[:2]) for each in actors}
+            seen.other_seconds |= {each.pid: sum(each.cpu_times()[:2]) for each in family}
+            seen.other_seconds |= {each.pid: 0 for each in actors}
             seen.driver_bytes += [driver.memory_info().rss] * bool(actors)
         with suppress(Exception):
             process.wait(2)
@@ -72,14 +73,17 @@ def workers(scratch: Path) -> Iterator[str]:
 
 
 def overhead(scratch: Path, epochs: int = 8) -> Iterator[str]:
+    """The driver's and Ray's CPU time and idle cores, but not what this watcher takes."""
     corpus = write_corpus(SMALL, scratch / "corpus")
     seconds(scratch, "extract", corpus, "--workers=0")
     grid = ["--seeds=1200", f"--epochs={epochs}", f"--out={scratch / 'out'}", "--no-report"]
+    before = psutil.cpu_times()
     seen = watch(scratch, "sweep", corpus, *grid)
-    lost, driver = seen.seconds - sum(seen.actor_seconds.values()) / CORES, seen.driver_bytes
+    idle = psutil.cpu_times().idle - before.idle + psutil.cpu_times().iowait - before.iowait
+    lost, driver = (idle + sum(seen.other_seconds.values())) / CORES, seen.driver_bytes
     yield (
         f"7,200 runs of {epochs} epochs took {seen.seconds:.0f} s, of which {lost:.1f} s "
-        f"({lost / seen.seconds:.1%}) were not the actors' work. The driver held "
+        f"({lost / seen.seconds:.1%}) went to the driver, Ray or idling. The driver held "
         f"{driver[len(driver) // 10] / 1e6:.0f} MB a tenth of the way in, and "
         f"{driver[-2] / 1e6:.0f} MB at the end of training."
     )
