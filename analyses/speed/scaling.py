@@ -68,8 +68,9 @@ def memory(scratch: Path) -> Iterator[str]:
 
 def workers(scratch: Path) -> Iterator[str]:
     corpus = write_corpus(SHAPES["short"], scratch / "corpus")
-    one, two = (sweep_epoch_seconds(corpus, scratch, 40, f"--workers={n}") for n in (1, 2))
-    yield f"One worker takes {one:.3f} s an epoch and two take {two:.3f} s: {one / two:.2f}×."
+    for _ in range(3):
+        one, two = (sweep_epoch_seconds(corpus, scratch, 40, f"--workers={n}") for n in (1, 2))
+        yield f"One worker takes {one:.3f} s an epoch and two take {two:.3f} s: {one / two:.2f}×."
 
 
 def overhead(scratch: Path, epochs: int = 8) -> Iterator[str]:
