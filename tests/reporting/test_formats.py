@@ -129,6 +129,16 @@ def test_the_latex_report_compiles_and_names_stay_text(written, tmp_path):
     assert "[U+6CE8]" in text  # pdflatex has no Chinese font
 
 
+def test_xelatex_prints_chinese_names(written, tmp_path):
+    fonts = shutil.which("fc-list") and subprocess.check_output(["fc-list", ":", "family"])
+    if not fonts or b"Noto Serif CJK SC" not in fonts:
+        pytest.skip("Noto Serif CJK SC is not installed")
+    shutil.copytree(written.folder / "exports", tmp_path, dirs_exist_ok=True)
+    text = compiled("xelatex", tmp_path, "report")
+    assert all(name in text for name in AWKWARD if not name.isascii())
+    assert "[U+" not in text
+
+
 def test_each_table_fits_a_two_column_paper(written, tmp_path):
     document = written.document
     tables = [latex_table(table, document) + r"\clearpage" for table in document.tables]
