@@ -13,6 +13,7 @@ from depool_stats.errors import InputError
 from depool_stats.features.fast_layers import speed_up
 
 CPU_BATCH_CLIPS = 4  # more falls out of the processor's cache
+WHISPER_CPU_BATCH_CLIPS = 16  # it has no convolutions over the waveform
 GPU_BATCH_CLIPS = 128
 GPU_BYTES_PER_CLIP = 150e6  # the first convolution's output and its working copies
 WHISPER_FRAME_SAMPLES = 320
@@ -60,7 +61,7 @@ class Encoder:
         # A layer's input is the previous hidden state. Pooling it at once frees the frames.
         for layer in model.encoder.layers:
             layer.register_forward_pre_hook(lambda _layer, inputs: self._pool(inputs[0]))
-        self.batch_clips = CPU_BATCH_CLIPS
+        self.batch_clips = WHISPER_CPU_BATCH_CLIPS if self.is_whisper else CPU_BATCH_CLIPS
         if device == "cuda":
             room = max(int(torch.cuda.mem_get_info()[0] / 2 / GPU_BYTES_PER_CLIP), 1)
             self.batch_clips = min(2 ** (room.bit_length() - 1), GPU_BATCH_CLIPS)
