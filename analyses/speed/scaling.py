@@ -80,7 +80,8 @@ def overhead(scratch: Path, epochs: int = 8) -> Iterator[str]:
     grid = ["--seeds=1200", f"--epochs={epochs}", f"--out={scratch / 'out'}", "--no-report"]
     before = psutil.cpu_times()
     seen = watch(scratch, "sweep", corpus, *grid)
-    idle = psutil.cpu_times().idle - before.idle + psutil.cpu_times().iowait - before.iowait
+    after = psutil.cpu_times()
+    idle = after.idle - before.idle + after.iowait - before.iowait
     lost, driver = (idle + sum(seen.other_seconds.values())) / CORES, seen.driver_bytes
     yield (
         f"7,200 runs of {epochs} epochs took {seen.seconds:.0f} s, of which {lost:.1f} s "
