@@ -51,7 +51,7 @@ def compare(
     The verdict is the one in the whole table's ranking, since a pair that was picked after seeing
     the table carries the risk of all pairs. For a pair fixed beforehand, pass only its runs.
     """
-    source, a, b = normalise(table), str(a), str(b)
+    source, a, b = normalise(table, metric), str(a), str(b)
     options = {"factor": factor_of(source, a, b), **options}
     ranking = rank(source, metric, higher_is_better, **options)
     survived = survival(source, metric, higher_is_better, **options)

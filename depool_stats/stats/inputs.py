@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
+from pathlib import Path
 from typing import Any, Self, TypeAlias, cast, get_args
 
 import numpy as np
@@ -77,14 +78,18 @@ class RunTable:
 Source: TypeAlias = pd.DataFrame | Results | RunTable | str | PathLike[str]
 
 
-def normalise(source: Source) -> RunTable:
+def normalise(source: Source, metric: str | None = None) -> RunTable:
     """Accept runs, predictions, `Results` or a path. A `RunTable` passes through."""
     if isinstance(source, RunTable):
         return source
     if isinstance(source, str | PathLike):
         from depool_stats.results.sources import load_results
 
-        source = load_results(source)
+        source = (
+            load_results(source)
+            if metric is None or Path(source).is_dir()
+            else load_results(source, metric=metric, higher_is_better=not sounds_like_loss(metric))
+        )
     if isinstance(source, Results):
         table = _from_frames(source.runs, source.predictions)
         return replace(

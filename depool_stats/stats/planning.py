@@ -47,7 +47,7 @@ def plan(
     """
     if not 0 < difference < np.inf:
         raise InputError(f"The difference must be above zero, not {difference}.")
-    source = normalise(table)
+    source = normalise(table, metric)
     grid = build_grid(source, *source.choose(metric, higher_is_better), factor, scale)
     if source.selection == "test":
         raise InputError(f"{TEST_SELECTED} Plan from a sweep with --protocol crossval.")

@@ -45,7 +45,7 @@ def rank(
     `scale="relative"` scores each run by the share of its corpus's runs that it beats; `auto` does
     that where the corpora's scales are unlike.
     """
-    source = normalise(table)
+    source = normalise(table, metric)
     grid = build_grid(source, *source.choose(metric, higher_is_better), factor, scale)
     return rank_grid(source, grid, Options(margin, resamples, seed, source.selection != "test"))
 
@@ -58,7 +58,7 @@ def rank_within(
     **options: Any,
 ) -> dict[str, Ranking]:
     """An exploratory ranking for each corpus or backbone; the options are those of `rank`."""
-    source = normalise(table)
+    source = normalise(table, metric)
     factor = options.get("factor", "architecture")
     if by not in ("corpus", OTHER.get(factor)):
         raise InputError(f"{factor}s can be ranked within corpus or {OTHER[factor]}, not {by!r}.")

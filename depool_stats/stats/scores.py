@@ -34,7 +34,7 @@ def score_model(
     Each test's 5% is its own, and its `covers` says over what it holds.
     See docs/collapse-and-scores.md.
     """
-    source = normalise(table)
+    source = normalise(table, metric)
     metric, higher_is_better = source.choose(metric, higher_is_better)
     scores = score_runs(source, metric, higher_is_better, "auto")
     analysis, values, lost = score_analysis(source, scores)

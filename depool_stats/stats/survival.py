@@ -52,7 +52,7 @@ def survival(
     scale: Scale = "auto",
 ) -> Survival:
     """Put every pair of the ranking through each kind of variation. The options are `rank`'s."""
-    source = normalise(table)
+    source = normalise(table, metric)
     grid = build_grid(source, *source.choose(metric, higher_is_better), factor, scale)
     options = Options(margin, resamples, seed, source.selection != "test")
     order = best_first(grid)
