@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from depool_stats.errors import InputError
+from depool_stats.reporting.abridging import abridged
 from depool_stats.reporting.sharing import public_names, shareable
 from depool_stats.results.bundle import Results
 from depool_stats.results.importing.metric import ask_for_metric, score_columns
@@ -181,8 +182,7 @@ def _analyse_scores(found: Analysis, higher: bool, options: dict[str, Any]) -> N
             found.reasons["plan"] = ranking.guarantee
         for by in ("corpus", "backbone"):
             if 1 < len(found.levels(by)) <= FEW:
-                rankings = rank_within(table, by, metric, higher, **options)
-                found.within |= {(by, level): part for level, part in rankings.items()}
+                found.within |= _within(found, by, higher, options)
     if ranking.relative:
         found.relative_scores = score_runs(table, metric, higher, "relative").values
     found.scores = score_model(table, metric, higher)
@@ -192,6 +192,20 @@ def _analyse_scores(found: Analysis, higher: bool, options: dict[str, Any]) -> N
         "optimism", lambda: optimism(table, found.results.epochs, metric)
     )
     found.remedies = found.attempt("remedies", lambda: remedies(table, ranking, found.bases))
+
+
+def _within(
+    found: Analysis, by: Literal["corpus", "backbone"], higher: bool, options: dict[str, Any]
+) -> dict[tuple[str, str], Ranking]:
+    """One level at a time, so that only one whole table of pairs is in memory."""
+    codes, levels = found.table.coded(by)
+    return {
+        (by, level): replace(part, pairs=abridged(part.pairs, part))
+        for code in range(len(levels))
+        for level, part in rank_within(
+            found.table.where(codes == code), by, found.metric, higher, **options
+        ).items()
+    }
 
 
 def _means(found: Analysis, higher: bool) -> dict[str, pd.DataFrame]:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from depool_stats import __version__
+from depool_stats.reporting.abridging import MOST_CONTRAST_ROWS, MOST_PAIR_ROWS, abridged
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.destination import GENERATOR
 from depool_stats.reporting.document import DISCLAIMER, SYNTHETIC, Document
@@ -18,10 +19,13 @@ _PARTS = [
     *("ranking", "backbones", "survival", "plan", "collapse", "scores", "means", "unscored"),
     *("diagnosis", "routing", "remedies", "optimism", "shortcuts", "layers", "provenance"),
 ]
+_PAIR_TABLES = dict.fromkeys(["ranking", "backbones", "survival"], ("pairs", MOST_PAIR_ROWS))
+_PAIR_TABLES |= dict.fromkeys(["collapse", "scores"], ("contrasts", MOST_CONTRAST_ROWS))
 
 
 def json_text(found: Analysis, document: Document) -> str:
     """A part that was left out is null, and so is a number that is unknown or infinite."""
+    parts, cut = _parts(found)
     content = {
         "generator": f"{GENERATOR} {__version__}",
         "format_version": FORMAT_VERSION,
@@ -33,9 +37,54 @@ def json_text(found: Analysis, document: Document) -> str:
         "summary": {finding.label: finding.text for finding in document.findings},
         "left_out": {omission.title: omission.reason for omission in document.omissions},
         "notes": found.results.notes,
-        **{name: getattr(found, name) for name in _PARTS},
+        "abridged": cut,
+        **parts,
     }
-    return json.dumps(_plain(content), ensure_ascii=False, allow_nan=False, indent=1) + "\n"
+    return _encoded(content) + "\n"
+
+
+def _parts(found: Analysis) -> tuple[dict[str, Any], dict[str, int]]:
+    """The results by name, and how many rows each table had that is cut or left out."""
+    parts = {name: _fields(getattr(found, name)) for name in _PARTS}
+    cut = {}
+    for name, (key, most) in _PAIR_TABLES.items():
+        if parts[name] is not None:
+            whole = parts[name][key]
+            parts[name][key] = abridged(whole, found.ranking, found.backbones, most=most)
+            if len(parts[name][key]) < len(whole):
+                cut[f"{name}.{key}"] = len(whole)
+    if found.survival is not None:
+        rows = len(parts["survival"].pop("changed"))
+        fits = rows <= MOST_PAIR_ROWS
+        parts["survival"]["changed_pairs"] = found.survival.changed_pairs if fits else None
+        if not fits:
+            cut["survival.changed_pairs"] = rows
+    return parts, cut
+
+
+def _fields(value: Any) -> Any:
+    if is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in fields(value)}
+    return value._asdict() if isinstance(value, tuple) and hasattr(value, "_asdict") else value
+
+
+def _encoded(value: Any, indent: str = "") -> str:
+    """Indented, but with each row of a table on one line, which saves a third of the size."""
+    value, inner = _fields(value), f"{indent} "
+    if isinstance(value, dict) and value:
+        lines = [f"{_line(str(name))}: {_encoded(item, inner)}" for name, item in value.items()]
+        opening, closing = "{}"
+    elif isinstance(value, pd.DataFrame) and len(value):
+        names, rows = list(value.columns), value.itertuples(index=False, name=None)
+        lines = [_line(dict(zip(names, row, strict=True))) for row in rows]
+        opening, closing = "[]"
+    else:
+        return _line(value)
+    return f"{opening}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{closing}"
+
+
+def _line(value: Any) -> str:
+    return json.dumps(_plain(value), ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 
 
 def _plain(value: Any) -> Any:
@@ -45,12 +94,7 @@ def _plain(value: Any) -> Any:
         return value if math.isfinite(value) else None
     if isinstance(value, str | int):
         return value
-    if isinstance(value, pd.DataFrame):
-        value = value.to_dict("records")
-    elif is_dataclass(value):
-        value = {field.name: getattr(value, field.name) for field in fields(value)}
-    elif hasattr(value, "_asdict"):
-        value = value._asdict()
+    value = value.to_dict("records") if isinstance(value, pd.DataFrame) else _fields(value)
     if isinstance(value, dict):
         return {name: _plain(item) for name, item in value.items()}
     if isinstance(value, list | tuple | np.ndarray):

@@ -62,7 +62,7 @@ def compare(
         f"Mean {ranking.label}: {a} {number(scores[a])}, {b} {number(scores[b])}.",
         *([ranking.guarantee] if pd.notna(pair["detectable"]) else []),
         *_other_variation(ranking, variations, a, b),
-        *_reversals(_about(survived.changed_pairs, a, b)),
+        *_reversals(_about(survived.changed.among([a, b]), a, b)),
         *ranking.notes,
     ]
     numbers = {name: float(pair[name]) for name in ("difference", "low", "high", "p_adjusted")}

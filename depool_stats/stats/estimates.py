@@ -57,11 +57,12 @@ def estimates(table: Source, metrics: Sequence[str], by: Sequence[str]) -> pd.Da
 
 def own_limits(grid: Grid, spread: Uncertainty) -> dict[str, np.ndarray]:
     """Each system's own 95% interval."""
-    centre, width = grid.estimates, spread.half_width().diagonal()
+    spread = spread.of_estimates()
+    centre, width = grid.estimates, spread.half_width()
     low, high = centre - width, centre + width
     if grid.scores.bounds[1] == 1 and any(corpus.speakers for corpus in grid.corpora):
         # A lucky share of speakers also looks too certain, so reach as far as Wilson's does.
-        sampled = SKEW_ALLOWANCE * replace(spread, floor=0 * spread.floor).half_width().diagonal()
+        sampled = SKEW_ALLOWANCE * replace(spread, floor=0 * spread.floor).half_width()
         with np.errstate(invalid="ignore", divide="ignore"):
             lower, upper = wilson(centre, centre * (1 - centre) * (NORMAL_95 / sampled) ** 2)
         low = np.fmin(np.minimum(low, centre - sampled), lower)
@@ -76,7 +77,7 @@ def in_own_units(low: np.ndarray, high: np.ndarray, sign: int) -> dict[str, np.n
 
 
 def _slices(grid: Grid, by: Sequence[str]) -> Iterator[Grid]:
-    parts = [replace(grid, corpora=[one]) for one in grid.corpora] if "corpus" in by else [grid]
+    parts = (replace(grid, corpora=[one]) for one in grid.corpora) if "corpus" in by else [grid]
     for part in parts:
         if OTHER[grid.factor] in by:
             for stratum in np.unique(part.block_strata):

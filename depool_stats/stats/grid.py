@@ -4,9 +4,10 @@ The systems are what is ranked and the strata are averaged over: architectures a
 the reverse. A replicate is one seed on one split.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from depool_stats.stats.scoring import Scores
 
 Factor = Literal["architecture", "backbone"]
 OTHER: dict[Factor, Factor] = {"architecture": "backbone", "backbone": "architecture"}
+# With more, a matrix of all pairs for every corpus would take far more memory than the table.
+MOST_CACHED_SYSTEMS = 64
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,6 +69,13 @@ class CorpusGrid:
     @cached_property
     def split_count(self) -> int:
         return int(self.splits[-1]) + 1
+
+    def cached(self, key: object, compute: Callable[[], Result]) -> Result:
+        """For results about every pair, which are kept only while the systems are few."""
+        found: Result = self.cache[key] if key in self.cache else compute()
+        if len(self.values) <= MOST_CACHED_SYSTEMS:
+            self.cache[key] = found
+        return found
 
     def by_split(self, values: np.ndarray, axis: int) -> np.ndarray:
         """Add up the replicates of each split."""

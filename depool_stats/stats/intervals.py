@@ -26,6 +26,11 @@ class Uncertainty:
     df: np.ndarray | float
     floor: np.ndarray
 
+    def of_estimates(self) -> "Uncertainty":
+        """The diagonal alone."""
+        matrices = np.broadcast_arrays(self.variance, self.df, self.floor)
+        return Uncertainty(*(matrix.diagonal() for matrix in matrices))
+
     def half_width(self, level: float = ALPHA) -> np.ndarray:
         sampled = -stdtrit(self.df, level / 2) * np.sqrt(self.variance)
         widths = np.maximum(sampled, -ndtri(level / 2) * self.floor)

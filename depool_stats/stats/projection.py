@@ -1,8 +1,7 @@
 """The uncertainty that the same design would have with more seeds, speakers or corpora."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import ceil
 
 import numpy as np
@@ -37,6 +36,7 @@ ASSUMED_LASTING = 0.6
 @dataclass(frozen=True, eq=False)
 class Projection:
     grid: Grid
+    _variances: dict[float, np.ndarray] = field(default_factory=dict, init=False)
 
     @cached_property
     def seeds(self) -> int:
@@ -70,33 +70,33 @@ class Projection:
         grid, more = self.grid, seeds / self.seeds
         if headline(grid) != "corpora":
             return self._within(more, size)
-        now, later = uncertainty(grid, "corpora"), self._within(more, 1)
+        if more not in self._variances:  # within the corpora, which takes a pass over all of them
+            self._variances[more] = self._within(more, 1).variance
+        now, later = uncertainty(grid, "corpora"), self._variances[more]
         redrawn = np.nan_to_num(uncertainty(grid, "seeds").variance)
         shared = shared_seeds(grid).variance
         across = np.maximum(now.variance - redrawn, 0) + (redrawn - shared) / more
         total = add_up(
             [Part(across / size, size * len(grid.corpora) - 1), self._shared_seeds(more)]
         )
-        floor = np.fmax(unseen_collapse(grid, more * size), np.sqrt(later.variance / size))
+        floor = np.fmax(unseen_collapse(grid, more * size), np.sqrt(later / size))
         return Uncertainty(total.variance, total.df, floor)
 
     def _within(self, more: float, size: float) -> Uncertainty:
-        total = add_up(project(more, size) for project in self._corpora)
-        total = add_up([total.times(len(self._corpora) ** -2), self._shared_seeds(more)])
+        total = add_up(_projected(corpus, more, size) for corpus in self.grid.corpora)
+        total = add_up([total.times(len(self.grid.corpora) ** -2), self._shared_seeds(more)])
         floor = np.maximum(unseen_collapse(self.grid, more), unseen_speakers(self.grid) / size)
         return Uncertainty(total.variance, total.df, floor)
 
     def _shared_seeds(self, more: float) -> Part:
         return _averaged(shared_seeds(self.grid), more)
 
-    @cached_property
-    def _corpora(self) -> list[Callable[[float, float], Part]]:
-        return [
-            partial(_with_predictions, corpus, speaker_sums(corpus))
-            if has_speaker_sums(corpus)
-            else partial(_runs_alone, corpus)
-            for corpus in self.grid.corpora
-        ]
+
+def _projected(corpus: CorpusGrid, more: float, size: float) -> Part:
+    if not has_speaker_sums(corpus):
+        return _runs_alone(corpus, more, size)
+    now = corpus.cached("speaker sums", lambda: speaker_sums(corpus))
+    return _with_predictions(corpus, now, more, size)
 
 
 def _averaged(part: Part, more: float) -> Part:

@@ -66,9 +66,17 @@ def _single_seeds(grid: Grid) -> list[_Study]:
     seeds = np.array(sorted(set.intersection(*complete)), dtype=int)
     means, collapses = [], []
     for corpus in grid.corpora:
-        members = (corpus.seeds[:, None] == seeds).astype(float)
+        tables = np.stack([np.nan_to_num(corpus.values), corpus.present, corpus.collapsed])
+        totals, runs, collapsed = _sums_by_seed(tables, corpus.seeds, seeds)
         with np.errstate(invalid="ignore"):
-            means.append(np.nan_to_num(corpus.values) @ members / (corpus.present @ members))
-        collapses.append(corpus.collapsed @ members)
+            means.append(totals / runs)
+        collapses.append(collapsed)
     by_seed = (np.moveaxis(np.concatenate(arrays, axis=1), 2, 0) for arrays in (means, collapses))
     return list(zip(*by_seed, strict=True))
+
+
+def _sums_by_seed(values: np.ndarray, seed_of: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    """From [..., replicate] to [..., seed], for the sorted `seeds`."""
+    sums, used = np.zeros((len(seeds), *values.shape[:-1])), np.isin(seed_of, seeds)
+    np.add.at(sums, np.searchsorted(seeds, seed_of[used]), np.moveaxis(values, -1, 0)[used])
+    return np.moveaxis(sums, 0, -1)

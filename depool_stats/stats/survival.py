@@ -1,7 +1,6 @@
 """Does each order hold with other seeds, speakers, backbones and corpora, and other choices?"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,11 +13,10 @@ from depool_stats.stats.contrasts import DEFAULT_MARGIN, DEFAULT_RESAMPLES, Opti
 from depool_stats.stats.finished import paired_gaps
 from depool_stats.stats.grid import OTHER, Factor, Grid, mean_where
 from depool_stats.stats.inputs import RunTable, Source, normalise
-from depool_stats.stats.intervals import differences
 from depool_stats.stats.ranking import best_first, ordered_pairs, pair_columns, times_ahead
 from depool_stats.stats.scoring import Scale
 from depool_stats.stats.smaller_studies import smaller_studies
-from depool_stats.stats.survived import UNTESTED, Survival
+from depool_stats.stats.survived import UNTESTED, Change, ChangedPairs, Survival
 from depool_stats.stats.variance import MIN_CORPORA, MIN_STRATA, Variation, headline
 from depool_stats.stats.wording import counted, coverage, reaches_speakers
 
@@ -28,16 +26,6 @@ __all__ = ["Survival", "survival"]
 MAX_RETESTED_LEVELS = 12
 _CHANGE_COLUMNS = ["change", "level", "winner", "same_winner", "pairs_reversed"]
 _CHANGE_COLUMNS += ["verdicts_lost", "verdicts_gained"]
-_CHANGED_PAIR_COLUMNS = ["change", "level", "a", "b", "difference", "reversed", "verdict"]
-
-
-@dataclass(frozen=True, eq=False)
-class _Change:
-    change: str
-    level: str
-    difference: np.ndarray  # [a, b], higher better; NaN where the two share no cell
-    verdict: np.ndarray | None
-    sign: int
 
 
 def survival(
@@ -56,13 +44,15 @@ def survival(
     grid = build_grid(source, *source.choose(metric, higher_is_better), factor, scale)
     options = Options(margin, resamples, seed, source.selection != "test")
     order = best_first(grid)
-    a, b = ordered_pairs(order)
+    a, b = ordered = ordered_pairs(order)
     variations, pairs = zip(*_variations(grid, a, b, options), strict=True)
     changes = [
-        *_leaving_out(grid, options),
-        *_other_metrics(source, grid, options),
+        *_leaving_out(grid, ordered, options),
+        *_other_metrics(source, grid, ordered, options),
         *_without_collapsed(grid),
     ]
+    whole, names = contrast(grid, headline(grid), options), np.array(grid.systems, dtype=object)
+    changed = ChangedPairs(changes if len(a) else [], names, ordered, whole.difference[a, b])
     studies, collapse_free = smaller_studies(grid, order)
     return Survival(
         factor,
@@ -70,7 +60,8 @@ def survival(
         grid.systems[order[0]],
         pd.DataFrame(variations),
         pd.concat([_settled_by_wider(*pairs[:2]), *pairs[1:]], ignore_index=True),
-        *_change_tables(grid, changes if len(order) > 1 else [], order, options),
+        _summary(changed, order, whole.verdict[a, b]),
+        changed,
         studies,
         collapse_free,
     )
@@ -124,7 +115,7 @@ def _obstacle(grid: Grid, variation: Variation, options: Options) -> str:
     return ""
 
 
-def _leaving_out(grid: Grid, options: Options) -> Iterator[_Change]:
+def _leaving_out(grid: Grid, pairs: np.ndarray, options: Options) -> Iterator[Change]:
     for kind, codes, names in [
         (OTHER[grid.factor], grid.block_strata, grid.strata),
         ("corpus", grid.block_corpora, [corpus.name for corpus in grid.corpora]),
@@ -135,12 +126,14 @@ def _leaving_out(grid: Grid, options: Options) -> Iterator[_Change]:
             if len(levels) <= MAX_RETESTED_LEVELS and options.verdicts:
                 rest = grid.of_blocks(kept)
                 # Four corpora still stand for others here, or the verdicts would not compare.
-                verdict = contrast(rest, headline(grid), options).verdict
-            gaps = differences(grid.block_means @ grid.block_weights(kept))
-            yield _Change(f"without {kind}", names[level], gaps, verdict, grid.scores.sign)
+                verdict = _verdicts(rest, headline(grid), options, pairs)
+            means = grid.block_means @ grid.block_weights(kept)
+            yield Change(f"without {kind}", names[level], means, verdict, grid.scores.sign)
 
 
-def _other_metrics(source: RunTable, grid: Grid, options: Options) -> Iterator[_Change]:
+def _other_metrics(
+    source: RunTable, grid: Grid, pairs: np.ndarray, options: Options
+) -> Iterator[Change]:
     for metric in METRICS:
         if metric == grid.scores.metric or metric not in source.runs:
             continue
@@ -148,13 +141,11 @@ def _other_metrics(source: RunTable, grid: Grid, options: Options) -> Iterator[_
             other = build_grid(source, metric, True, grid.factor)
         except InputError:  # an empty or unreadable column is no reason to lose the rest
             continue
-        found = contrast(other, headline(other), options)
-        yield _Change(
-            "metric", metric, found.difference, found.verdict if options.verdicts else None, 1
-        )
+        verdict = _verdicts(other, headline(other), options, pairs) if options.verdicts else None
+        yield Change("metric", metric, other.estimates, verdict, 1)
 
 
-def _without_collapsed(grid: Grid) -> Iterator[_Change]:
+def _without_collapsed(grid: Grid) -> Iterator[Change]:
     """Descriptive only, as it conditions on the outcome. A pair is compared where both worked."""
     if not any(corpus.collapsed.any() for corpus in grid.corpora):
         return
@@ -163,37 +154,30 @@ def _without_collapsed(grid: Grid) -> Iterator[_Change]:
         axis=1,
     )
     gaps = paired_gaps(means, grid.block_corpora)[0]
-    yield _Change("without collapsed runs", "", gaps, None, grid.scores.sign)
+    yield Change("without collapsed runs", "", gaps, None, grid.scores.sign)
 
 
-def _change_tables(
-    grid: Grid, changes: list[_Change], order: np.ndarray, options: Options
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    a, b = ordered_pairs(order)
-    names = np.array(grid.systems, dtype=object)
-    before = contrast(grid, headline(grid), options)
-    summaries, pairs = [], []
-    for change in changes:
+def _verdicts(
+    grid: Grid, variation: Variation, options: Options, pairs: np.ndarray
+) -> pd.Categorical:
+    return pd.Categorical(contrast(grid, variation, options).verdict[*pairs])
+
+
+def _summary(changed: ChangedPairs, order: np.ndarray, before: np.ndarray) -> pd.DataFrame:
+    """A row for each change. `before` holds each pair's verdict in the whole study."""
+    rows = []
+    for change in changed.changes:
+        difference = change.difference
         # The winner loses to no one; with gaps in the table, it is whoever loses by least.
-        rivals = np.where(np.isnan(change.difference), np.inf, change.difference).min(1)
+        rivals = np.where(np.isnan(difference), np.inf, difference).min(1)
         worst = np.where(np.isfinite(rivals), rivals, -np.inf)
         winner = order[np.argmax(worst[order])]
-        reversed_ = before.difference[a, b] * change.difference[a, b] < 0
-        verdict, lost, gained = np.full(len(a), UNTESTED), np.nan, np.nan
-        if change.verdict is not None:
-            verdict, differs = change.verdict[a, b], change.verdict[a, b] != before.verdict[a, b]
-            lost = (differs & (before.verdict[a, b] != "undecided")).sum()
-            gained = (differs & (verdict != "undecided")).sum()
-        label = [change.change, change.level]
-        summaries.append([*label, names[winner], winner == order[0], reversed_.sum(), lost, gained])
-        gap = change.sign * change.difference[a, b] + 0.0
-        pairs.append(
-            [*np.repeat([label], len(a), 0).T, names[a], names[b], gap, reversed_, verdict]
-        )
-    columns = (np.concatenate(column) for column in zip(*pairs, strict=True))
-    return (
-        pd.DataFrame(summaries, columns=_CHANGE_COLUMNS),
-        pd.DataFrame(
-            dict(zip(_CHANGED_PAIR_COLUMNS, columns, strict=False)), columns=_CHANGED_PAIR_COLUMNS
-        ),
-    )
+        reversals = (changed.before * difference[*changed.pairs] < 0).sum()
+        lost, gained = np.nan, np.nan
+        if change.verdicts is not None:
+            after = np.asarray(change.verdicts)
+            lost = ((after != before) & (before != "undecided")).sum()
+            gained = ((after != before) & (after != "undecided")).sum()
+        lead = [changed.names[winner], winner == order[0]]
+        rows.append([change.change, change.level, *lead, reversals, lost, gained])
+    return pd.DataFrame(rows, columns=_CHANGE_COLUMNS)

@@ -1,14 +1,63 @@
 """What survived each kind of variation, and the sentences that say so."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from depool_stats.stats.display import Displayed
 from depool_stats.stats.grid import Factor
+from depool_stats.stats.intervals import differences
 from depool_stats.stats.wording import counted, listed, metric_label
 
 UNTESTED = "untested"
+_CHANGED_PAIR_COLUMNS = ["change", "level", "a", "b", "difference", "reversed", "verdict"]
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    """The study without one level, by another metric, or with collapsed runs set aside."""
+
+    change: str
+    level: str
+    # Higher is better. Means [system]; or gaps [a, b], where each pair has cells of its own.
+    scores: np.ndarray
+    verdicts: pd.Categorical | None  # [pair], in the ranking's order
+    sign: int
+
+    @property
+    def difference(self) -> np.ndarray:
+        """[a, b]; NaN where the two share no cell."""
+        return differences(self.scores) if self.scores.ndim == 1 else self.scores
+
+
+@dataclass(frozen=True, eq=False)
+class ChangedPairs:
+    """Makes a row for each change and pair only on request, as there can be many millions."""
+
+    changes: list[Change]
+    names: np.ndarray  # [system]
+    pairs: np.ndarray  # [2, pair]: the system that is ahead, and the one behind
+    before: np.ndarray  # [pair]: the difference in the whole study
+
+    def __len__(self) -> int:
+        return len(self.changes) * len(self.before)
+
+    def among(self, systems: list[str]) -> pd.DataFrame:
+        """The rows whose two systems are both named."""
+        chosen = np.isin(self.names, systems)[self.pairs].all(0)
+        a, b = self.pairs[:, chosen]
+        tables = []
+        for change in self.changes:
+            gap = change.difference[a, b]
+            verdict = UNTESTED if change.verdicts is None else np.asarray(change.verdicts[chosen])
+            columns = [change.change, change.level, self.names[a], self.names[b]]
+            columns += [change.sign * gap + 0.0, self.before[chosen] * gap < 0, verdict]
+            tables.append(pd.DataFrame(dict(zip(_CHANGED_PAIR_COLUMNS, columns, strict=True))))
+        if not tables:
+            return pd.DataFrame(columns=_CHANGED_PAIR_COLUMNS)
+        return pd.concat(tables, ignore_index=True)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,9 +70,14 @@ class Survival(Displayed):
     variations: pd.DataFrame  # what each kind of variation covers, or why it cannot be tested
     pairs: pd.DataFrame  # a row for each pair and kind of variation
     changes: pd.DataFrame  # a row for each level left out, other metric, and collapse set aside
-    changed_pairs: pd.DataFrame  # the same, for each pair
+    changed: ChangedPairs
     smaller_studies: pd.DataFrame
     collapse_free: pd.DataFrame
+
+    @cached_property
+    def changed_pairs(self) -> pd.DataFrame:
+        """A row for each change and pair."""
+        return self.changed.among(list(self.changed.names))
 
     @property
     def sentences(self) -> list[str]:

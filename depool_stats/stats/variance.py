@@ -31,18 +31,12 @@ def uncertainty(grid: Grid, variation: Variation) -> Uncertainty:
 
 
 def within_corpus(corpus: CorpusGrid, speakers: bool) -> Part:
-    if speakers not in corpus.cache:
-        if not speakers:
-            part = over_runs(corpus)
-        elif has_speaker_sums(corpus):
-            part = speaker_sums(corpus).total()
-        else:
-            part = within_corpus(corpus, speakers=False)
-            if corpus.split_count > 1:
-                part = nadeau_bengio(part, corpus.split_count, corpus)
-        corpus.cache[speakers] = part
-    found: Part = corpus.cache[speakers]
-    return found
+    if speakers and has_speaker_sums(corpus):
+        return corpus.cached("speakers", lambda: speaker_sums(corpus).total())
+    part = corpus.cached("runs", lambda: over_runs(corpus))
+    if speakers and corpus.split_count > 1:
+        return nadeau_bengio(part, corpus.split_count, corpus)
+    return part
 
 
 def shared_seeds(grid: Grid) -> Part:

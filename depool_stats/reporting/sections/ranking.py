@@ -3,6 +3,7 @@
 import numpy as np
 
 from depool_stats.reporting import cells, charts
+from depool_stats.reporting.abridging import ABRIDGED, abridged
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import Block, Figure, Omission, Paragraph, Section, Table
 from depool_stats.stats.ranked import Ranking
@@ -90,7 +91,7 @@ def _ranks(ranking: Ranking, name: str) -> Table:
 
 
 def _pairs(ranking: Ranking, name: str) -> Table:
-    rows = ranking.pairs
+    rows = abridged(ranking.pairs, ranking)
     values = {"A − B": cells.text(rows["difference"])}
     if ranking.measured:
         values = {
@@ -100,6 +101,8 @@ def _pairs(ranking: Ranking, name: str) -> Table:
             "Detectable": cells.text(rows["detectable"].where(rows["verdict"] == "undecided")),
         }
     caption = f"Every pair of {ranking.factor}s, by {ranking.label}. {ranking.guarantee}"
+    if len(rows) < len(ranking.pairs):
+        caption = f"Pairs of {ranking.factor}s, by {ranking.label}. {ABRIDGED} {ranking.guarantee}"
     if ranking.measured:
         caption += (
             f" Equivalent means within {ranking.margin:g}. A detectable difference would be found "

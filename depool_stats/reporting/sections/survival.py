@@ -3,6 +3,7 @@
 import pandas as pd
 
 from depool_stats.reporting import cells
+from depool_stats.reporting.abridging import ABRIDGED, abridged
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import Block, Omission, Points, Section, Table
 from depool_stats.stats.ranked import Ranking
@@ -27,9 +28,10 @@ def section(found: Analysis) -> Section | Omission:
 
 
 def _pairs(survival: Survival, ranking: Ranking) -> Table:
-    first = survival.pairs.drop_duplicates(["a", "b"])
-    values = {"A − B": cells.text(ranking.pairs["difference"])}
-    for variation, rows in survival.pairs.groupby("variation", sort=False):
+    pairs = abridged(survival.pairs, ranking)
+    first = pairs[["a", "b"]].drop_duplicates().merge(ranking.pairs)
+    values = {"A − B": cells.text(first["difference"])}
+    for variation, rows in pairs.groupby("variation", sort=False):
         values[f"Other {variation}"] = [_outcome(row) for row in rows.to_dict("records")]
     caption = (
         "Does A stay ahead of B with other seeds, speakers, backbones and corpora? Each column "
@@ -40,8 +42,10 @@ def _pairs(survival: Survival, ranking: Ranking) -> Table:
     )
     if survival.pairs["levels"].gt(1).any():
         caption += " Fractions count the backbones or corpora in which A is ahead."
+    if len(pairs) < len(survival.pairs):
+        caption += f" {ABRIDGED}"
     labels = {"A": first["a"], "B": first["b"]}
-    return cells.table("survival", caption, survival.pairs, labels, values, marked=("holds",))
+    return cells.table("survival", caption, pairs, labels, values, marked=("holds",))
 
 
 def _outcome(row: dict) -> str:

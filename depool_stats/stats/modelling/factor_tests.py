@@ -16,6 +16,7 @@ PAIRING = "architecture:backbone"
 MEAN_COLUMNS = ["factor", "level", "estimate", "low", "high", "df", "covers"]
 TEST_COLUMNS = ["factor", "statistic", "df", "df_error", "p", "p_these_speakers", "covers"]
 CONTRAST_COLUMNS = ["factor", "a", "b", "difference", "low", "high", "df", "p", "p_adjusted"]
+_RUNS_AT_ONCE = 500_000  # each pair takes memory for all of its runs, so pairs go in batches
 
 
 class Margins:
@@ -74,14 +75,16 @@ class FactorAnalysis:
         for factor, margins in self.margins.items():
             if factor == "corpus" or len(margins.compared) < 2:
                 continue
-            a, b = (margins.compared[side] for side in np.triu_indices(len(margins.compared), 1))
-            floors = self._floors(margins.weights)
-            found = self.replication.estimate(
-                margins.weights[a] - margins.weights[b], floor=floors[a] + floors[b]
-            )
-            p, (low, high) = found.p(), found.interval(ALPHA / len(a))
-            pair = [factor, margins.names[a], margins.names[b]]
-            tables.append([*pair, found.value, low, high, found.df, p, np.minimum(p * len(a), 1)])
+            pairs = margins.compared[np.array(np.triu_indices(len(margins.compared), 1))]
+            floors, count = self._floors(margins.weights), pairs.shape[1]
+            runs_behind = count * 2 * len(self.design.cell) // len(margins.names)
+            for a, b in np.array_split(pairs, min(1 + runs_behind // _RUNS_AT_ONCE, count), axis=1):
+                found = self.replication.estimate(
+                    margins.weights[a] - margins.weights[b], floor=floors[a] + floors[b]
+                )
+                p, (low, high) = found.p(), found.interval(ALPHA / count)
+                pair = [factor, margins.names[a], margins.names[b], found.value]
+                tables.append([*pair, low, high, found.df, p, np.minimum(p * count, 1)])
         return stack(tables, CONTRAST_COLUMNS)
 
     def tests(self, beyond_additive: np.ndarray | None = None) -> pd.DataFrame:
