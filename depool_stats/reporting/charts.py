@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator, PercentFormatter
 from rich.cells import cell_len
 
@@ -26,13 +28,22 @@ _LABEL_LETTERS = 28
 
 
 def _wrapped(text: object, letters: int = _LABEL_LETTERS) -> str:
+    """Lines about as wide as so many ordinary letters: capitals and Chinese take more room."""
     text = drawable(str(text))
-    wide = any(ord(letter) >= 0x2E80 for letter in text)
-    return textwrap.fill(text, letters * 3 // 5 if wide else letters, max_lines=4, placeholder="…")
+    for count in range(letters, 1, -1):
+        wrapped = textwrap.fill(text, count, max_lines=4, placeholder="…")
+        if max(map(_inches, wrapped.split("\n"))) <= 1.1 * letters * _LETTER_INCHES:
+            break
+    return wrapped
+
+
+def _inches(line: str) -> float:
+    points = text_to_path.get_text_width_height_descent(line, FontProperties(), ismath=False)[0]
+    return points / 72
 
 
 def _frame(inches: float, title: str, x_label: str) -> tuple[Figure, Axes]:
-    heading, x_label = _wrapped(title, 46), _wrapped(x_label, 38)
+    heading, x_label = _wrapped(title, 44), _wrapped(x_label, 38)
     lines = len(heading.splitlines()) + len(x_label.splitlines())
     figure = Figure((COLUMN_INCHES, inches + 0.5 + lines * _LINE_INCHES), layout="constrained")
     axes = figure.add_subplot()

@@ -2,11 +2,13 @@
 
 import functools
 import io
+import itertools
 from collections.abc import Iterable
 from typing import Any
 
 import matplotlib as mpl
 from matplotlib import font_manager
+from matplotlib.axes import Axes
 
 from depool_stats.reporting.document import Document
 
@@ -54,6 +56,8 @@ def render_figures(
             if engine := figure.get_layout_engine():  # once, not once a format
                 engine.execute(figure)
                 figure.set_layout_engine(None)
+            for axes in figure.axes:
+                _keep_inside(axes)
             rendered[block.name] = {}
             for kind in formats:
                 buffer = io.BytesIO()
@@ -64,7 +68,19 @@ def render_figures(
 
 def drawable(text: str) -> str:
     """Spell out the letters that no installed font has, so that names stay distinct."""
-    return "".join(c if _font_with(c) else f"[U+{ord(c):04X}]" for c in text)
+    parts = []
+    for has_font, letters in itertools.groupby(text, lambda letter: bool(_font_with(letter))):
+        run = "".join(letters)
+        parts.append(run if has_font else f"[U+{' '.join(f'{ord(c):04X}' for c in run)}]")
+    return "".join(parts)
+
+
+def _keep_inside(axes: Axes) -> None:
+    """Move an axis's label left: it is centred on the axes, which long names push to the right."""
+    label = axes.xaxis.label
+    beyond = label.get_window_extent().x1 - axes.figure.bbox.x1 * 0.99
+    if beyond > 0:
+        label.set_x(0.5 - beyond / axes.bbox.width)
 
 
 @functools.cache

@@ -53,7 +53,7 @@ _PREAMBLE = r"""\documentclass{article}
 \usepackage{booktabs,graphicx,iftex,longtable}
 \ifPDFTeX
   \usepackage[T1]{fontenc}
-  \usepackage{lmodern}
+  \IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}
   \newcommand{\otherletter}[1]{}
 \else
   \usepackage{fontspec}

@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 from matplotlib.text import Text
 from PIL import Image
 
-from depool_stats import collapse_model, rank
+from depool_stats import collapse_model, rank, report
 from depool_stats.reporting.figures import drawable, render_figures
 from depool_stats.reporting.latex import latex_table
 from depool_stats.tabular.writing import restore
@@ -59,7 +59,8 @@ def test_every_output_says_that_the_data_are_synthetic(written):
         assert "synthetic" in text.lower(), name
 
 
-def test_figures_say_synthetic_and_keep_their_text_inside_and_apart(written, monkeypatch):
+def words_inside_and_apart(document, monkeypatch):
+    """Each figure's texts, having checked that none leaves the figure or covers another."""
     seen = []
 
     def inspect(figure, *_, **__):
@@ -82,9 +83,22 @@ def test_figures_say_synthetic_and_keep_their_text_inside_and_apart(written, mon
         seen.append({text.get_text() for text in shown})
 
     monkeypatch.setattr(mpl.figure.Figure, "savefig", inspect)
-    render_figures(written.document, ["png"])
+    render_figures(document, ["png"])
+    return seen
+
+
+def test_figures_say_synthetic_and_keep_their_text_inside_and_apart(written, monkeypatch):
+    seen = words_inside_and_apart(written.document, monkeypatch)
     assert all("synthetic" in " ".join(words) for words in seen)
     assert set(map(drawable, AWKWARD)) <= seen[0]
+
+
+@pytest.mark.parametrize("name", ["W" * 28, "多头注意力统计池化模型", "\U0010fffd" * 9])
+def test_figures_make_room_for_wide_names(name, monkeypatch):
+    runs = pd.DataFrame({"architecture": [name, "gru"] * 3, "seed": [0, 0, 1, 1, 2, 2]})
+    runs["balanced_accuracy"] = [0.71, 0.62, 0.74, 0.66, 0.69, 0.61]
+    seen = words_inside_and_apart(report(runs).document, monkeypatch)
+    assert drawable(name).replace(" ", "") in {"".join(word.split()) for word in seen[0]}
 
 
 def test_the_same_results_give_the_same_bytes_whatever_the_users_style(written):
