@@ -44,7 +44,7 @@ def measure(table: pd.DataFrame) -> dict[str, float]:
         source, out = Path(name, "table.csv"), Path(name, "report")
         table.to_csv(source, index=False)
         command = [sys.executable, "-m", "depool_stats", "report", str(source), "--out", str(out)]
-        child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         _, status, usage = os.wait4(child.pid, 0)
         if status:
             raise subprocess.CalledProcessError(status, command)
@@ -60,7 +60,7 @@ def measure(table: pd.DataFrame) -> dict[str, float]:
 def main() -> None:
     for name in sys.argv[1:] or INPUTS:
         figures = measure(INPUTS[name]())
-        print(name, *(f"{what} {value:,.1f}" for what, value in figures.items()), sep="; ")
+        print(name, *(f"{what} {round(value, 1):,}" for what, value in figures.items()), sep="; ")
 
 
 if __name__ == "__main__":
