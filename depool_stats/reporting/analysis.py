@@ -9,7 +9,7 @@ import pandas as pd
 
 from depool_stats.errors import InputError
 from depool_stats.reporting.abridging import abridged
-from depool_stats.reporting.sharing import public_names, shareable
+from depool_stats.reporting.sharing import corrected_speakers, public_names, shareable
 from depool_stats.results.bundle import Results
 from depool_stats.results.importing.metric import ask_for_metric, score_columns
 from depool_stats.results.schema import METRICS
@@ -122,6 +122,7 @@ class Analysis:
 def analyse(
     results: Results, metric: str | None, higher_is_better: bool | None, margin: float, seed: int
 ) -> Analysis:
+    left_out = corrected_speakers(results)
     results = shareable(results, public_names(results))
     table = normalise(results)
     asked = metric is not None
@@ -151,7 +152,7 @@ def analyse(
         )
         found.reasons["diagnosis"] = "It needs each speaker's predicted probability."
     found.layers = found.attempt("layers", lambda: layer_weights(results))
-    found.shortcuts = found.attempt("shortcuts", lambda: shortcuts(results))
+    found.shortcuts = found.attempt("shortcuts", lambda: shortcuts(results, left_out))
     return found
 
 

@@ -9,7 +9,6 @@ import pandas as pd
 
 from depool_stats.console import printable
 from depool_stats.results.bundle import Results
-from depool_stats.results.schema import SPEAKER_COLUMNS
 
 # Only a path from the root, a home or a drive: "facebook/wav2vec2" is a name.
 _START = r"(?:[A-Za-z]:[\\/]|~?/|\.\.?[\\/]|\\\\|file://)"
@@ -47,12 +46,8 @@ def shareable(results: Results, renamed: dict[str, str]) -> Results:
     tables = {
         name: table.assign(**{c: _renamed(table[c], renamed) for c in _NAMES if c in table})
         for name, table in tables.items()
-        if isinstance(table, pd.DataFrame) and (renamed or name == "speakers")
+        if isinstance(table, pd.DataFrame) and renamed
     }
-    if (speakers := tables.get("speakers")) is not None:
-        for attribute in speakers.columns.difference(SPEAKER_COLUMNS):
-            speakers[attribute] = speakers[attribute].astype(object).map(_public_cell)
-        speakers.columns = speakers.columns.map(_public_cell)
     study = results.study and _public_study(results.study, renamed)
     return replace(results, **tables, study=study, notes=[public(note) for note in results.notes])
 
@@ -94,5 +89,7 @@ def _renamed(column: pd.Series, renamed: dict[str, str]) -> pd.Series:
     return column.astype(object).replace(renamed) if column.isin(renamed).any() else column
 
 
-def _public_cell(cell: object) -> object:
-    return public(cell) if isinstance(cell, str) else cell
+def corrected_speakers(results: Results) -> list[str]:
+    """The ids that the corrections name, which include people who were left out."""
+    corpora = results.study["corpora"].values() if results.study else []
+    return [c["speaker"] for corpus in corpora for c in corpus["corrections"] if c["speaker"]]

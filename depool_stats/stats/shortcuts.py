@@ -1,19 +1,21 @@
 """Whether the label can be told without listening, and how the models treat each subgroup."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from string import ascii_uppercase
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, gammaln, logit, ndtr, ndtri
 
+from depool_stats.console import printable
 from depool_stats.errors import InputError
 from depool_stats.results.bundle import Results
 from depool_stats.results.schema import DEFAULT_THRESHOLD, SPEAKER_COLUMNS
+from depool_stats.stats.disclosure import SMALLEST_GROUP, PrivateText, safe_groups
 from depool_stats.stats.proportions import holm, wilson
 
 AMOUNT = "amount of speech"
-SMALLEST_GROUP = 5  # a smaller one gives no usable estimate, and could point to a person
 MOST_GROUPS = 12
 _UNKNOWN = {"", "na", "n/a", "nan", "none", "null", "unknown", "?", "-"}
 _COLUMNS = ["corpus", "attribute", "positive_when", "speakers", "auc", "low", "high", "p"]
@@ -25,30 +27,34 @@ class Shortcuts:
 
     `positive_when` is `higher`, `lower`, or the group that best marks the positives. `p_adjusted`
     covers every attribute, group and corpus tried. `subgroups` has each architecture's
-    sensitivity and specificity, with intervals over speakers.
+    sensitivity and specificity, with intervals over speakers. Both tables can be shared: a name
+    that holds an id or a path is replaced, and a figure that tells of a few speakers is NaN.
     """
 
     predictors: pd.DataFrame
     subgroups: pd.DataFrame
 
 
-def shortcuts(results: Results) -> Shortcuts:
+def shortcuts(results: Results, left_out: Iterable[str] = ()) -> Shortcuts:
+    """`left_out` holds the ids of people who are not among the speakers, to keep private too."""
     if results.speakers is None:
         raise InputError("Only a sweep stores the speakers' attributes and amounts of speech.")
+    private = PrivateText([*results.speakers["speaker"], *left_out])
     rows, members = [], []
     for corpus, speakers in results.speakers.groupby("corpus", sort=False, observed=True):
-        for name, values in _attributes(speakers):
-            known = speakers.loc[values.index]
-            positive = known["label"].to_numpy() == 1
-            timed = name == AMOUNT and speakers["seconds"].notna().all()
-            groups = _groups(values, " s" if timed else " clips" * (name == AMOUNT))
-            if positive.all() or not positive.any() or groups.nunique() == 0:
+        for name, values in _attributes(speakers, private):
+            positive = speakers["label"][values.index].to_numpy() == 1
+            groups = _groups(values, private)
+            if min(positive.sum(), (~positive).sum()) < SMALLEST_GROUP or groups.isna().all():
                 continue
             rows.append({"corpus": corpus, "attribute": name} | _best(values, groups, positive))
-            grouped = known[["corpus", "speaker"]].assign(attribute=name, group=groups)
-            members.append(grouped.loc[values.sort_values(kind="stable").index])
+            groups = _with_the_rest(groups.reindex(speakers.index)).sort_values(kind="stable")
+            grouped = speakers.loc[groups.index, ["corpus", "speaker"]]
+            members.append(grouped.assign(attribute=name, group=groups))
     if not rows:
-        raise InputError("The speakers differ neither in amount of speech nor in any attribute.")
+        raise InputError(
+            "The speakers differ neither in amount of speech nor in any attribute, or too few do."
+        )
     table = pd.DataFrame(rows, columns=_COLUMNS)
     table["p_adjusted"] = holm(table.pop("p").to_numpy())
     table["shortcut"] = table["p_adjusted"] < 0.05
@@ -56,11 +62,15 @@ def shortcuts(results: Results) -> Shortcuts:
     return Shortcuts(table.reset_index(drop=True), _subgroups(results, pd.concat(members).dropna()))
 
 
-def _attributes(speakers: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
+def _attributes(speakers: pd.DataFrame, private: PrivateText) -> Iterator[tuple[str, pd.Series]]:
     """The known values of each attribute that varies: numbers if all are numbers, else text."""
     amount = "seconds" if speakers["seconds"].notna().all() else "clips"
-    for column in [amount, *speakers.columns.difference(SPEAKER_COLUMNS, sort=False)]:
-        text = speakers[column].dropna().astype(str).str.strip()
+    names = {amount: AMOUNT}
+    for number, column in enumerate(speakers.columns.difference(SPEAKER_COLUMNS, sort=False), 1):
+        name = _one_line(column)
+        names[column] = f"unnamed attribute {number}" if private.in_heading(name) else name
+    for column, name in names.items():
+        text = speakers[column].dropna().map(_one_line).astype(str)
         text = text[~text.str.lower().isin(_UNKNOWN)]
         if column != amount and text.eq(speakers["speaker"].astype(str)[text.index]).all():
             continue  # the ids under another name
@@ -70,19 +80,38 @@ def _attributes(speakers: pd.DataFrame) -> Iterator[tuple[str, pd.Series]]:
         else:  # "F" and "f" are one group
             values = text.groupby(text.str.casefold()).transform("first")
         if values.nunique() > 1:
-            yield AMOUNT if column == amount else str(column), values
+            yield name, values
 
 
-def _groups(values: pd.Series, unit: str) -> pd.Series:
-    """Numbers are cut in two as evenly as ties allow. Groups too small to name are left out."""
+def _one_line(value: object) -> str:
+    return printable(" ".join(str(value).split()))
+
+
+def _groups(values: pd.Series, private: PrivateText) -> pd.Series:
+    """Each speaker's group under a name that can be shared; NaN if it, or the rest, is too small.
+
+    Numbers are cut in two as evenly as ties allow. The cut is not named: it is somebody's value.
+    """
     if values.dtype == float:
         levels, counts = np.unique(values, return_counts=True)
         cut = levels[np.abs(counts.cumsum()[:-1] - len(values) / 2).argmin()]
-        values = (values <= cut).map(
-            {True: f"up to {cut:.4g}{unit}", False: f"over {cut:.4g}{unit}"}
-        )
+        values = (values <= cut).map({True: "lower values", False: "higher values"})
+        private = PrivateText([])
     sizes = values.value_counts()
-    return values.where(values.isin(sizes.index[sizes >= SMALLEST_GROUP][:MOST_GROUPS]))
+    kept = sizes.index[sizes.between(SMALLEST_GROUP, len(values) - SMALLEST_GROUP)][:MOST_GROUPS]
+    names = {
+        name: f"unnamed group {letter}" if private.in_value(name) else name
+        for name, letter in zip(kept, ascii_uppercase, strict=False)
+    }
+    return values.map(names).astype(object)
+
+
+def _with_the_rest(groups: pd.Series) -> pd.Series:
+    """A few speakers with no group join the largest, or its figures would have to be withheld."""
+    if not 0 < groups.isna().sum() < SMALLEST_GROUP:
+        return groups
+    largest = groups.value_counts().index[0]
+    return groups.mask(groups.isna() | (groups == largest), f"{largest} and the rest")
 
 
 def _best(values: pd.Series, groups: pd.Series, positive: np.ndarray) -> dict[str, object]:
@@ -91,9 +120,9 @@ def _best(values: pd.Series, groups: pd.Series, positive: np.ndarray) -> dict[st
         rules = {"higher": values, "lower": -values}
     else:
         names = sorted(groups.dropna().unique())
-        rules = {name: values == name for name in names}
+        rules = {name: groups == name for name in names}
         if values.nunique() > 2 or len(names) == 1:
-            rules |= {f"not {name}": values != name for name in names}
+            rules |= {f"not {name}": groups != name for name in names}
     fits = {name: _auc(scores.to_numpy(float), positive) for name, scores in rules.items()}
     name = min(fits, key=lambda name: fits[name]["p"])
     p = min(fits[name]["p"] * len(rules), 1.0)  # each rule's test is one-sided
@@ -155,9 +184,21 @@ def _subgroups(results: Results, members: pd.DataFrame) -> pd.DataFrame:
     joined["specificity"] = joined["right"].where(joined["label"] != 1)
     groups = joined.groupby(group, sort=False, observed=True)
     table = pd.DataFrame()
-    for rate, speakers in {"sensitivity": "positives", "specificity": "negatives"}.items():
-        table[speakers] = groups[rate].count()
-        # The mean of one or two speakers would show how the models judged a person.
-        table[rate] = groups[rate].mean().where(table[speakers] >= 3)
-        table[f"{rate}_low"], table[f"{rate}_high"] = wilson(table[rate], table[speakers].clip(1))
-    return table.reset_index()
+    for label, rate, speakers in [(1, "sensitivity", "positives"), (0, "specificity", "negatives")]:
+        counts = groups[rate].count()
+        shown = counts.index.isin(_shown(right.reset_index(), joined, label)) | (counts == 0)
+        table[speakers], table[rate] = counts.where(shown), groups[rate].mean().where(shown)
+        table[f"{rate}_low"], table[f"{rate}_high"] = wilson(table[rate], counts.clip(1))
+    return table[table[["sensitivity", "specificity"]].notna().any(axis=1)].reset_index()
+
+
+def _shown(tested: pd.DataFrame, joined: pd.DataFrame, label: int) -> list[tuple[str, ...]]:
+    """Each (corpus, architecture, attribute, group) whose speakers of one class may be shown."""
+    cell, shown = ["corpus", "architecture"], []
+    everyone = tested[tested["label"] == label].groupby(cell, observed=True)["speaker"]
+    for key, rows in joined[joined["label"] == label].groupby(cell, observed=True):
+        attributes: dict[str, dict[str, set[str]]] = {}
+        for attribute, group, speaker in rows[["attribute", "group", "speaker"]].to_numpy():
+            attributes.setdefault(attribute, {}).setdefault(group, set()).add(speaker)
+        shown += [(*key, *safe) for safe in safe_groups(set(everyone.get_group(key)), attributes)]
+    return shown

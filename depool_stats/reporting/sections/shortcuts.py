@@ -74,8 +74,8 @@ def _subgroups(found: Analysis, rows: pd.DataFrame, name: str, architecture: str
         values[rate.capitalize()] = cells.with_interval(rows, rate, cells.two_places, f"{rate}_")
     caption = (
         f"Sensitivity and specificity of {architecture or 'every architecture'} by subgroup, with "
-        "95% intervals over the speakers tested. Groups too small to share are left out. This is "
-        "no audit of fairness."
+        "95% intervals over the speakers tested. Numbers are cut in two at the median. A figure is "
+        "withheld if it would tell of fewer than five speakers. This is no audit of fairness."
     )
     keys = [*found.varying("corpus"), "attribute", "group", *["architecture"] * (not architecture)]
     return cells.table(name, caption, rows, cells.names(rows, keys), values, not architecture)
