@@ -71,3 +71,10 @@ def test_batches_and_caches_change_no_number(corpora, monkeypatch):
     monkeypatch.setattr(factor_tests, "_RUNS_AT_ONCE", 40)
     for found, whole in zip(results(), expected, strict=True):
         pd.testing.assert_frame_equal(found, whole, rtol=1e-12)
+
+
+def test_a_factor_with_too_many_levels_is_not_tested_and_a_note_says_so(monkeypatch):
+    monkeypatch.setattr(factor_tests, "MOST_TESTED_LEVELS", 6)
+    model = score_model(table(3, 7))
+    assert list(model.tests["factor"][model.tests["p"].isna()]) == ["corpus"]
+    assert "The corpus is not tested: it has over 6 levels." in model.notes

@@ -16,6 +16,7 @@ PAIRING = "architecture:backbone"
 MEAN_COLUMNS = ["factor", "level", "estimate", "low", "high", "df", "covers"]
 TEST_COLUMNS = ["factor", "statistic", "df", "df_error", "p", "p_these_speakers", "covers"]
 CONTRAST_COLUMNS = ["factor", "a", "b", "difference", "low", "high", "df", "p", "p_adjusted"]
+MOST_TESTED_LEVELS = 2000  # the test of a factor takes memory for the square of its levels
 _RUNS_AT_ONCE = 500_000  # each pair takes memory for all of its runs, so pairs go in batches
 
 
@@ -104,6 +105,10 @@ class FactorAnalysis:
             used = self.margins[factor].cells
             if len(self.margins[factor].compared) < 2:
                 notes.append(f"The {factor} is not tested: its levels share no repeated cells.")
+            elif len(self.margins[factor].compared) > MOST_TESTED_LEVELS:
+                notes.append(
+                    f"The {factor} is not tested: it has over {MOST_TESTED_LEVELS:,} levels."
+                )
             elif factor in untested:
                 notes.append(
                     f"The {factor} is not tested: its runs show no luck to set it against."
@@ -118,7 +123,7 @@ class FactorAnalysis:
     def main_effect(self, factor: str) -> JointTest:
         margins = self.margins[factor]
         count = len(margins.compared)
-        if count < 2:
+        if not 2 <= count <= MOST_TESTED_LEVELS:
             return JointTest()
         weights = margins.weights[margins.compared]
         return self.replication.test(
