@@ -21,6 +21,7 @@ class PrivateText:
         self._plain = {_plain(_parts(name)) for name in self._spelt}
         # "p31" is an id too where the speakers are p1 to p30: someone who was left out.
         self._shapes = {_shape(_parts(name)) for name in self._spelt}
+        self._most_parts = 1 + max((len(_parts(name)) for name in self._spelt), default=0)
 
     def in_value(self, text: str) -> bool:
         return bool(_PRIVATE_VALUE.search(text)) or self._holds_id(text)
@@ -35,7 +36,11 @@ class PrivateText:
             return True
         if any(len(name) >= 4 and name in text for name in self._spelt):
             return True
-        stretches = (parts[a:b] for b in range(1, len(parts) + 1) for a in range(b))
+        stretches = (
+            parts[at : at + 1 + more]
+            for at in range(len(parts))
+            for more in range(self._most_parts)
+        )
         return any(
             _plain(stretch) in self._plain or _shape(stretch) in self._shapes
             for stretch in stretches
