@@ -32,3 +32,8 @@ def atomic_path(path: Path, *, private: bool = False) -> Iterator[Path]:
 def write_atomically(path: Path, content: str | bytes, *, private: bool = False) -> None:
     with atomic_path(path, private=private) as scratch:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def is_there(path: Path) -> bool:
+    """Unlike `Path.exists`, this counts a link that leads nowhere."""
+    return path.exists() or path.is_symlink()

@@ -3,7 +3,7 @@
 import argparse
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from depool_stats.cli.check import add_corpus_options, corpus_options
 from depool_stats.console import say, tell
@@ -38,6 +38,10 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
     add("--metric", metavar="NAME", help="the primary metric (default: balanced_accuracy)")
     add("--out", type=Path, metavar="DIR", help="default: depool-sweep, or depool-demo")
     add("--no-report", action="store_true", help="write the tables only")
+    add = sweep.add_argument_group("changing a stored sweep").add_argument
+    names: dict[str, Any] = {"action": "append", "default": [], "metavar": "A,B"}
+    add("--redo", help="set these architectures' runs aside, and train them afresh", **names)
+    add("--remove", help="set these architectures' runs aside, and leave them out", **names)
     sweep.set_defaults(run=run_sweep)
 
     extract = commands.add_parser(
@@ -89,18 +93,22 @@ def _study(namespace: argparse.Namespace) -> "Study":
 def run_sweep(namespace: argparse.Namespace) -> int:
     from depool_stats.sweeps import driver
     from depool_stats.sweeps.forecast import SYNTHETIC
+    from depool_stats.sweeps.revision import Revision
 
-    study = _study(namespace)
+    study, revision = _study(namespace), Revision.of(namespace.redo, namespace.remove)
     if namespace.dry_run:
-        say(driver.forecast_sweep(study))
+        say(driver.forecast_sweep(study, revision))
         return 0
-    outcome = driver.run_sweep(study, with_report=not namespace.no_report)
+    outcome = driver.run_sweep(study, revision, with_report=not namespace.no_report)
     runs = outcome.results.runs
     written = f"Wrote {len(runs):,} runs to {study.folder / 'runs.csv'}."
-    say(outcome.summary or written + f" {SYNTHETIC}" * outcome.results.synthetic)
-    if failed := int((runs["status"] == "failed").sum()):
-        tell(f"Runs that failed: {failed}. Run the same command again to retry them.")
-    return int(failed > 0)
+    if outcome.results.synthetic:
+        written += f" {SYNTHETIC}"
+    say(outcome.summary or written)
+    if outcome.failures:
+        tell(outcome.failures)
+        return 1
+    return 0
 
 
 def run_extract(namespace: argparse.Namespace) -> int:

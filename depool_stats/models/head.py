@@ -67,11 +67,14 @@ class Head(nn.Module):
         negative, positive = self.decision(hidden).unbind(-1)
         return Output(positive - negative, hidden, pooled.routing_entropy)
 
-    def owned_parameters(self) -> list[tuple[nn.Parameter, int | None]]:
-        """Each trained parameter with the one run that owns it, or None if it is stacked."""
-        modules = self.pooling.by_run if isinstance(self.pooling, Custom) else nn.ModuleList()
-        owners = {own: run for run, module in enumerate(modules) for own in module.parameters()}
-        return [(each, owners.get(each)) for each in self.parameters() if each.requires_grad]
+    def modules_by_run(self) -> list[nn.Module]:
+        """Each run's instance of a user's module. A built-in architecture has none."""
+        return list(self.pooling.by_run) if isinstance(self.pooling, Custom) else []
+
+    def stacked_parameters(self) -> list[nn.Parameter]:
+        """The parameters outside those modules, whose first axis is the run."""
+        own = {each for module in self.modules_by_run() for each in module.parameters()}
+        return [each for each in self.parameters() if each not in own]
 
 
 def run_heads(heads: Sequence[Head], batch: Batch, layout: Layout) -> list[Output]:

@@ -1,95 +1,83 @@
-"""Putting a report's files in a folder: ours are replaced, anyone else's are never touched."""
+"""Putting a report's files in a folder: ours are replaced, and anyone else's are never lost."""
 
-import hashlib
-import json
 import re
+from collections.abc import Collection
 from pathlib import Path
 
+from depool_stats.console import tell
 from depool_stats.errors import InputError
-from depool_stats.files import write_atomically
+from depool_stats.files import is_there
+from depool_stats.ledger import GENERATOR as GENERATOR
+from depool_stats.ledger import Ledger, set_aside
 
 PAGE, DATA, EXPORTS = "report.html", "report.json", "exports"
-GENERATOR = "depool-stats"
-# Each export's digests, by which we know our own files from added or edited ones.
-_LEDGER = f"{EXPORTS}/.written.json"
 _EXPORT_NAME = re.compile(rf"{EXPORTS}/((tables|figures)/)?[\w-]+\.(tex|md|csv|pdf|png)")
 _MARKS = {PAGE: f'<meta name="generator" content="{GENERATOR}', DATA: f'"generator": "{GENERATOR}'}
 _FOLDERS = [EXPORTS, f"{EXPORTS}/tables", f"{EXPORTS}/figures"]
 
 
-def check_destination(out: str | Path) -> None:
-    """Raise InputError if a report written to `out` would replace a file that we did not write."""
-    _refuse_foreign(Path(out), [])
+def check_destination(out: str | Path, *, allow_edits: bool = False) -> None:
+    """Raise InputError if a report written to `out` would replace a file that we did not write.
+
+    `allow_edits` is for a caller who will set edited exports aside, with `withdraw_report`.
+    """
+    ledger = Ledger(Path(out))
+    _refuse_foreign(ledger, [] if allow_edits else _exports(ledger))
 
 
 def write_report(out: Path, files: dict[str, bytes]) -> None:
     """Write `files`, named relative to `out`, and remove the exports of an earlier report."""
-    earlier = _refuse_foreign(out, list(files))
-    exports = {name: [_digest(data)] for name, data in files.items() if name not in _MARKS}
-    (out / EXPORTS).mkdir(parents=True, exist_ok=True)
-    # Both versions count as ours until the last file is in place, in case we are stopped.
-    both = {name: earlier.get(name, []) + exports.get(name, []) for name in earlier | exports}
-    _write_ledger(out, both)
-    for name in earlier.keys() - exports.keys():
-        if _is_ours(out, name, earlier):
-            (out / name).unlink(missing_ok=True)
-    for name, data in files.items():
-        path = out / name
-        path.parent.mkdir(exist_ok=True)
-        if not (path.exists() and path.read_bytes() == data):
-            write_atomically(path, data)
-    _write_ledger(out, exports)
+    ledger = Ledger(out)
+    _refuse_foreign(ledger, {*files, *_exports(ledger)} - _MARKS.keys())
+    out.mkdir(parents=True, exist_ok=True)
+    _keep_edited(ledger, _MARKS)
+    ledger.remove([name for name in _exports(ledger) if name not in files])
+    ledger.write(files)
 
 
-def _refuse_foreign(out: Path, names: list[str]) -> dict[str, list[str]]:
+def withdraw_report(out: Path) -> None:
+    """Remove the report in `out`, which is out of date. Its edited files are set aside."""
+    ledger = Ledger(out)
+    names = [*filter(lambda name: _is_marked(out, name), _MARKS), *_exports(ledger)]
+    _keep_edited(ledger, names)
+    ledger.remove(names)
+    for folder in (out / name for name in reversed(_FOLDERS)):
+        if folder.is_dir() and not folder.is_symlink() and not any(folder.iterdir()):
+            folder.rmdir()
+
+
+def _exports(ledger: Ledger) -> list[str]:
+    return [name for name in ledger.digests if _EXPORT_NAME.fullmatch(name)]
+
+
+def _keep_edited(ledger: Ledger, names: Collection[str]) -> None:
+    if edited := [name for name in names if ledger.would_lose(name)]:
+        place = set_aside(ledger.folder, edited)
+        tell(f"What may have been edited in the last report is kept in {place}.")
+
+
+def _refuse_foreign(ledger: Ledger, exports: Collection[str]) -> None:
+    out = ledger.folder
     for folder in [*out.parents, out, *(out / name for name in _FOLDERS)]:
-        if (folder.exists() or folder.is_symlink()) and not folder.is_dir():
+        if is_there(folder) and not folder.is_dir():
             raise InputError(f"{folder} is not a folder. Move it, or choose another --out.")
-    ledger = _read_ledger(out)
-    if ledger is None and any((out / EXPORTS).glob("[!.]*")):
+    if not ledger.paths and any((out / EXPORTS).glob("[!.]*")):
         foreign = [EXPORTS]
     else:
-        foreign = [name for name in {*names, *(ledger or ())} if name not in _MARKS]
-        foreign = [name for name in sorted(foreign) if not _is_ours(out, name, ledger or {})]
-    foreign += [name for name in _MARKS if not _is_ours(out, name, {})]
+        foreign = [name for name in sorted(exports) if ledger.would_lose(name)]
+    foreign += [name for name in _MARKS if ledger.would_lose(name) and not _is_marked(out, name)]
     if foreign:
         raise InputError.listing(
             "The report would replace what depool-stats did not write, or what has been edited "
             "since. Move or delete it, or choose another --out:",
             [str(out / name) for name in foreign],
         )
-    return ledger or {}
 
 
-def _is_ours(out: Path, name: str, ledger: dict[str, list[str]]) -> bool:
-    """Whether nothing would be lost by writing here."""
+def _is_marked(out: Path, name: str) -> bool:
+    """Whether the page or the JSON file began as ours, whatever was done to it since."""
     path = out / name
     if path.is_symlink() or not path.is_file():
-        return not (path.is_symlink() or path.exists())
-    if name in _MARKS:
-        with path.open("rb") as file:
-            return _MARKS[name].encode() in file.read(400)
-    return _digest(path.read_bytes()) in ledger.get(name, [])
-
-
-def _read_ledger(out: Path) -> dict[str, list[str]] | None:
-    if not (out / _LEDGER).exists():
-        return None
-    try:
-        entries = json.loads((out / _LEDGER).read_bytes())[GENERATOR]
-        return {
-            name: list(known) for name, known in entries.items() if _EXPORT_NAME.fullmatch(name)
-        }
-    except (ValueError, KeyError, TypeError, AttributeError):
-        raise InputError(
-            f"{out / _LEDGER} is damaged or not ours. Move or delete {out / EXPORTS}, or choose "
-            "another --out."
-        ) from None
-
-
-def _write_ledger(out: Path, entries: dict[str, list[str]]) -> None:
-    write_atomically(out / _LEDGER, json.dumps({GENERATOR: entries}, indent=1, sort_keys=True))
-
-
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
+        return False
+    with path.open("rb") as file:
+        return _MARKS[name].encode() in file.read(400)

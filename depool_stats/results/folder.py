@@ -4,7 +4,14 @@ from pathlib import Path
 
 from depool_stats.errors import InputError
 from depool_stats.results.bundle import Results
-from depool_stats.results.record import FORMAT_VERSION, STUDY_FILE, read_record, read_study_file
+from depool_stats.results.migration import migrated
+from depool_stats.results.record import (
+    FORMAT_VERSION,
+    STUDY_FILE,
+    Record,
+    read_record,
+    read_study_file,
+)
 from depool_stats.results.store import UNITS_FOLDER, read_units
 from depool_stats.results.tabulation import Tabulation
 
@@ -17,13 +24,22 @@ def is_sweep(path: Path) -> bool:
     return content is not None and content["format_version"] > FORMAT_VERSION
 
 
+def open_record(folder: Path) -> Record:
+    """The folder's record, in today's format whichever it was stored in."""
+    record = read_record(folder)
+    return migrated(record, folder) if record.format_version == 1 else record
+
+
 def read_sweep(folder: Path) -> Results:
-    """Every stored run, whether or not the sweep has finished."""
-    record, units = read_record(folder), [unit for _, unit in read_units(folder)]
-    tabulation = Tabulation(record)
-    tables = tabulation.tables(unit for unit in units if unit is not None)
+    """Every stored run of the folder's study, whether or not the sweep has finished."""
+    record = open_record(folder)
+    units = [unit for _, unit in read_units(folder, record.adopted)]
+    whole, tabulation = [unit for unit in units if unit is not None], Tabulation(record)
+    tables = tabulation.tables(whole)
+    foreign = sum(not unit.all_ties() & tabulation.runs_by_tie.keys() for unit in whole)
     if tables["runs"].empty:
-        raise InputError(f"No run in {folder} has finished yet. Run its sweep command again.")
+        why = f" Its stored runs are not those of its {STUDY_FILE}." if foreign else ""
+        raise InputError(f"No run in {folder} has finished yet.{why} Run its sweep command again.")
     notes = []
     if missing := [run for run in tabulation.grid if run not in tabulation.seen]:
         cells = list(dict.fromkeys(f"{run.backbone} on {run.corpus}" for run in missing))
@@ -34,9 +50,13 @@ def read_sweep(folder: Path) -> Results:
         )
     if damaged := sum(unit is None for unit in units):
         notes.append(f"Damaged files of stored runs were left out: {damaged}.")
+    if foreign:
+        notes.append(f"Files of another study's runs were left out: {foreign}.")
+    if record.removed:
+        notes.append(f"Architectures that were run, then removed: {len(record.removed)}.")
     return Results(
         **tables,
-        study=record.model_dump(mode="json", exclude={"inputs"}),
+        study=record.model_dump(mode="json", exclude={"inputs", "adopted"}),
         selection=tabulation.selection,
         metric=record.settings.metric,
         synthetic=record.synthetic,

@@ -15,11 +15,12 @@ from depool_stats.files import write_atomically
 from depool_stats.models.specification import Architecture, Recipe
 from depool_stats.training.splits import Protocol, Split
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 STUDY_FILE = "study.json"
 
 Device = Literal["cpu", "cuda"]
 Precision = Literal["float32", "bfloat16"]
+Ties = list[list[str]]  # of a unit's runs, by seed and then architecture; see `results.ties`
 ROLE_LETTERS = {"train": "t", "validation": "v", "test": "x"}
 
 
@@ -61,6 +62,10 @@ class SpeakerRecord(BaseModel):
     clips: int
     attributes: dict[str, str]
     digests: dict[str, str]  # of the audio under "", or of each backbone's ready features
+
+    def speech(self, backbone: str) -> str:
+        """The digest of what this backbone is given."""
+        return self.digests[backbone if backbone in self.digests else ""]
 
 
 class SplitRecord(BaseModel):
@@ -118,6 +123,8 @@ class Record(BaseModel):
     libraries: dict[str, str]
     hardware: Hardware
     failures: list[Failure] = []
+    removed: list[str] = []  # architectures that were taken out on request
+    adopted: dict[str, Ties] = {}  # units of format 1, by the digest of their file
     inputs: dict[str, Inputs]
 
     def runs(self) -> list[RunKey]:

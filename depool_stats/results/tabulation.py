@@ -12,6 +12,7 @@ from depool_stats.results import schema
 from depool_stats.results.metrics import score, threshold_metrics
 from depool_stats.results.record import ROLE_LETTERS, Record, RunKey
 from depool_stats.results.store import Finished
+from depool_stats.results.ties import runs_by_tie
 from depool_stats.training.history import History, choose
 from depool_stats.training.splits import Split
 
@@ -49,6 +50,7 @@ class _Rows:
 class Tabulation:
     def __init__(self, record: Record) -> None:
         self.record, self.grid = record, record.runs()
+        self.runs_by_tie = runs_by_tie(record)
         self.numbers = {run: number for number, run in enumerate(self.grid)}
         self.selection: schema.Selection = (
             "test" if record.settings.protocol == "paper" else "validation"
@@ -94,15 +96,17 @@ class Tabulation:
         }
 
     def _add_unit(self, unit: Finished) -> None:
-        self.scales[unit.corpus, unit.backbone] = unit.feature_scales
-        tuned = np.array([self.tuned.get(name, False) for name in unit.architectures])
-        for seed, history in unit.histories.items():
-            runs = [RunKey(unit.corpus, unit.backbone, name, seed) for name in unit.architectures]
-            # A sweep that is still running may store runs that the record read before lacks.
-            new = np.array([run in self.numbers and run not in self.seen for run in runs])
-            if new.any():
-                runs = [run for run, wanted in zip(runs, new, strict=True) if wanted]
-                self._add_runs(runs, history[new], tuned[new])
+        """Only runs that have a tie of this study count, and each of those once."""
+        for ties, history in zip(unit.ties, unit.histories, strict=False):  # it may have no ties
+            by_cell: dict[tuple[str, str], dict[RunKey, int]] = defaultdict(dict)
+            for at, tie in enumerate(ties):
+                for run in self.runs_by_tie.get(tie, ()):
+                    if run not in self.seen:
+                        by_cell[run.corpus, run.backbone][run] = at
+            for cell, places in by_cell.items():
+                self.scales[cell] = unit.feature_scales
+                tuned = np.array([self.tuned[run.architecture] for run in places])
+                self._add_runs(list(places), history[np.array(list(places.values()))], tuned)
 
     def _add_runs(self, runs: list[RunKey], history: History, tuned: np.ndarray) -> None:
         """Runs of one seed and cell, which share their split."""

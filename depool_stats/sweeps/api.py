@@ -8,6 +8,7 @@ from typing import Any, Literal, TypedDict, Unpack
 from depool_stats.console import tell
 from depool_stats.results.bundle import Results
 from depool_stats.sweeps.driver import run_extraction, run_sweep
+from depool_stats.sweeps.revision import Revision
 from depool_stats.sweeps.study import Study, make_study
 
 PathName = str | PathLike[str]
@@ -44,17 +45,23 @@ def sweep(
     *corpora: PathName | Sequence[PathName],
     config: PathName | None = None,
     report: bool = True,
+    redo: str | Sequence[str] = (),
+    remove: str | Sequence[str] = (),
     **settings: Unpack[StudySettings],
 ) -> Results:
     """Train every missing run of a study, write its folder and report, and return its tables.
 
     With no corpus, the synthetic demo runs. `settings` override the study file `config`. A run
     that kept failing has the status `failed` in `.runs`; calling again retries it.
+
+    `redo` names architectures to train afresh, and `remove` those to take out of the folder's
+    tables. The runs that they had are set aside, not deleted.
     """
-    results = run_sweep(_study(corpora, config, settings), with_report=report).results
-    if failed := int((results.runs["status"] == "failed").sum()):
-        tell(f"Runs that failed: {failed}. The column `cause` says why.")
-    return results
+    study = _study(corpora, config, settings)
+    outcome = run_sweep(study, Revision.of(redo, remove), with_report=report)
+    if outcome.failures:
+        tell(outcome.failures)
+    return outcome.results
 
 
 def extract(

@@ -5,8 +5,10 @@ from collections import Counter
 from difflib import get_close_matches
 from pathlib import Path
 
+from depool_stats.console import tell
 from depool_stats.errors import InputError
 from depool_stats.models.specification import POOLINGS, Architecture
+from depool_stats.results.ties import architecture_digest
 from depool_stats.sweeps.study import Study
 
 
@@ -33,7 +35,17 @@ def architectures_of(study: Study) -> list[Architecture]:
         )
     if repeated := [name for name, n in Counter(each.name for each in chosen).items() if n > 1]:
         raise InputError(f"Two architectures are called {repeated[0]}. Give each name once.")
-    return chosen
+    return _distinct(chosen)
+
+
+def _distinct(architectures: list[Architecture]) -> list[Architecture]:
+    """Two names for one architecture would give the same runs, and be ranked twice."""
+    by_digest: dict[str, Architecture] = {}
+    for each in architectures:
+        first = by_digest.setdefault(architecture_digest(each), each)
+        if first is not each:
+            tell(f"Variant {each.name} is left out, because it is the same as {first.name}.")
+    return list(by_digest.values())
 
 
 def _named(given: str, study: Study) -> Architecture:

@@ -1,6 +1,6 @@
 """A sweep from start to end."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,17 +8,22 @@ from pathlib import Path
 from depool_stats.console import say, tell
 from depool_stats.errors import OperationError
 from depool_stats.features.cache import Cache
+from depool_stats.reporting.destination import withdraw_report
 from depool_stats.results.bundle import Results
 from depool_stats.results.folder import read_sweep
-from depool_stats.results.record import Failure, Record, RunKey
+from depool_stats.results.record import Failure, RunKey
 from depool_stats.results.store import UNITS_FOLDER
+from depool_stats.results.ties import ties_of
 from depool_stats.sweeps.architectures import architectures_of
 from depool_stats.sweeps.cells import Cell, cells_of, corpora_of
 from depool_stats.sweeps.engine import Engine
 from depool_stats.sweeps.forecast import describe_corpora, describe_grid, describe_needs
-from depool_stats.sweeps.output import claimed, previous_record, stored_runs, write_tables
+from depool_stats.sweeps.holdings import Holdings
+from depool_stats.sweeps.output import claimed, write_tables
 from depool_stats.sweeps.planning import discard_damaged, plan_units
-from depool_stats.sweeps.recording import inputs_of, reconcile, record_of
+from depool_stats.sweeps.reconciliation import reconcile
+from depool_stats.sweeps.recording import inputs_of, record_of
+from depool_stats.sweeps.revision import Revision
 from depool_stats.sweeps.stopping import stoppable
 from depool_stats.sweeps.study import Study
 from depool_stats.sweeps.tasks import Unit
@@ -28,54 +33,66 @@ from depool_stats.sweeps.tasks import Unit
 class Outcome:
     results: Results
     summary: str | None  # the report's first screen
+    failures: str | None  # how many runs failed, and what can be done
 
 
 class _Sweep:
     """Making one checks everything and writes nothing."""
 
-    def __init__(self, study: Study, engine: Engine) -> None:
+    def __init__(self, study: Study, revision: Revision, engine: Engine) -> None:
         self.study, self.engine, self.cache, self.folder = study, engine, engine.cache, study.folder
-        self.architectures = architectures_of(study)
-        previous = previous_record(self.folder)
-        self.stored, self.damaged = stored_runs(self.folder) if previous else (set(), [])
-        self.previous = previous if self.stored else None
+        self.held = Holdings(self.folder, self.cache)
+        asked = architectures_of(study)
+        self.revision = revision.resolved(asked, self.held.record)
+        self.architectures = [each for each in asked if each.name not in self.revision.remove]
+        self.earlier = self.revision.applied_to(self.held.record)
+        self.kept = {r for r in self.held.runs() if r.architecture not in self.revision.names}
+        failed = [failure.run for failure in self.earlier.failures] if self.earlier else []
+        seeds = max([study.seeds, *(run.seed + 1 for run in [*self.kept, *failed])])
         corpora = corpora_of(study, self.cache)
-        seeds = max(study.seeds, 1 + max((run.seed for run in self.stored), default=0))
         self.inputs = inputs_of(study, corpora, seeds)
-        backbones = self.previous.backbones if self.previous else {}
-        revisions = {run.backbone: backbones[run.backbone].revision for run in self.stored}
+        backbones = self.earlier.backbones if self.earlier else {}
+        revisions = {run.backbone: backbones[run.backbone].revision for run in self.kept}
         self.cells = cells_of(study, corpora, self.cache, revisions)
-        asked = {
-            RunKey(*cell.names, architecture.name, seed)
-            for cell in self.cells
-            for architecture in self.architectures
-            for seed in range(study.seeds)
-        }
-        self.missing, self.unasked = asked - self.stored, len(self.stored - asked)
-        self._check_custom_modules()
-        settled = self.previous.settings if self.previous else None
+        settled = self.earlier.settings if self.earlier and self.kept else None
         self.arithmetic = engine.resolve(self.cells, settled)
         self.precision = self.arithmetic.extraction_precision
-        self.record = self._record()
+        self._take_stock()
+        self._check_custom_modules()
+
+    def _take_stock(self) -> None:
+        """Make the record, and find which of its runs are stored and which are missing."""
+        earlier = self.earlier
+        hardware = earlier.hardware if earlier else self.engine.hardware
+        asked = record_of(
+            self.study, self.cells, self.architectures, self.inputs, self.arithmetic, hardware
+        )
+        self.record = reconcile(asked, earlier, self.kept, self.folder)
+        self.ties = ties_of(self.record)
+        self.withdrawn = self.revision.withdrawn_ties(self.held.record, self.ties)
+        self.record.adopted = {
+            file: ties
+            for file, ties in self.record.adopted.items()
+            if all(map(self.withdrawn.isdisjoint, ties))
+        }
+        usable = self.held.ties - self.withdrawn
+        self.stored = {run for run, tie in self.ties.items() if tie in usable}
+        self.asked = set(asked.runs())
+        self.missing = {run: self.ties[run] for run in self.asked - self.stored}
+        if self.missing:
+            self.record.hardware = self.engine.hardware
+        elif earlier:
+            self.record.libraries = earlier.libraries
 
     def _check_custom_modules(self) -> None:
         names = {run.architecture for run in self.missing}
+        adopted = self.held.adopted_ties()
+        from_format_1 = {run.architecture for run in self.stored if self.ties[run] in adopted}
         for architecture in self.architectures:
             if architecture.source is not None and architecture.name in names:
                 from depool_stats.models.custom import check_custom
 
-                check_custom(architecture, self.study.sizes)
-
-    def _record(self) -> Record:
-        idle = self.previous and not self.missing
-        hardware = self.previous.hardware if self.previous and idle else self.engine.hardware
-        record = record_of(
-            self.study, self.cells, self.architectures, self.inputs, self.arithmetic, hardware
-        )
-        record = reconcile(record, self.previous, self.stored, self.folder)
-        if self.previous and idle:
-            record.libraries = self.previous.libraries
-        return record
+                check_custom(architecture, self.study.sizes, architecture.name in from_format_1)
 
     def _unfinished_cells(self) -> list[Cell]:
         names = {run[:2] for run in self.missing}
@@ -96,13 +113,18 @@ class _Sweep:
         lines = describe_corpora(self.cells) + describe_grid(self.record, len(self.stored), units)
         if units:
             lines += describe_needs(cells, units, self.cache, self.precision)
-        if self.unasked:
-            lines.append(
-                f"Stored runs outside this grid, which stay in the tables: {self.unasked}."
-            )
-        if self.damaged:
-            lines.append(f"Damaged files of stored runs, to be trained again: {len(self.damaged)}.")
+        counts: dict[str, Sized] = {
+            "Stored runs outside this grid, which stay in the tables": self.stored - self.asked,
+            "Stored runs to be set aside": self.held.ties & self.withdrawn,
+            "Files of another study's runs, which are left out": self._foreign_files(),
+            "Damaged files of stored runs, to be trained again": self.held.damaged,
+        }
+        lines += [f"{what}: {len(found):,}." for what, found in counts.items() if found]
         return "\n".join(lines)
+
+    def _foreign_files(self) -> list[Path]:
+        known = self.withdrawn.union(self.ties.values())
+        return [path for path, ties in self.held.ties_by_file.items() if known.isdisjoint(ties)]
 
     def train(self) -> None:
         discard_damaged(self._unfinished_cells(), self.cache, self.precision)
@@ -112,11 +134,13 @@ class _Sweep:
             Cell(cell.corpus, backbones.get(cell.backbone.name, cell).backbone)
             for cell in self.cells
         ]
-        self.record = self._record()
+        self._take_stock()
+        # Before anything changes, so that no interruption can leave an old report beside new runs.
+        if self.missing or self._foreign_files() or not self.held.has_written(self.record):
+            withdraw_report(self.folder)
+        self.held.set_aside(self.withdrawn)
         self.record.write(self.folder)
         (self.folder / UNITS_FOLDER).mkdir(mode=0o700, exist_ok=True)
-        for path in self.damaged:
-            path.unlink()
 
         cells = self._unfinished_cells()
         self.engine.extract(cells, self.arithmetic)
@@ -127,31 +151,46 @@ class _Sweep:
         )
         faults = self.engine.run("Training", units, lambda unit: unit.store(self.folder))
         failed += [(unit, fault.cause) for unit, fault in faults if isinstance(unit, Unit)]
-        if failed:
-            self.record.failures = [
-                Failure(run=run, cause=cause) for unit, cause in failed for run in unit.runs()
-            ]
+        failures = [each for each in self.record.failures if each.run not in self.asked]
+        failures += [Failure(run=run, cause=cause) for unit, cause in failed for run in unit.runs()]
+        if failures != self.record.failures:
+            self.record.failures = failures
             self.record.write(self.folder)
 
+    def advice_on_failures(self) -> str | None:
+        failed: list[RunKey] = [failure.run for failure in self.record.failures]
+        if not failed:
+            return None
+        advice = [f"Runs that failed: {len(failed)}. The column `cause` says why."]
+        if self.asked.intersection(failed):
+            advice.append("Run the same command again to retry them.")
+        if names := ",".join(dict.fromkeys(r.architecture for r in failed if r not in self.asked)):
+            advice.append(
+                f"Earlier failures of {names} stay in the tables. Ask for those runs again to "
+                f"retry them, or take the architecture out with --remove {names}."
+            )
+        return " ".join(advice)
 
-def forecast_sweep(study: Study) -> str:
-    return _Sweep(study, Engine(study, Cache(), dry_run=True)).forecast()
+
+def forecast_sweep(study: Study, revision: Revision) -> str:
+    return _Sweep(study, revision, Engine(study, Cache(), dry_run=True)).forecast()
 
 
-def run_sweep(study: Study, *, with_report: bool = True) -> Outcome:
+def run_sweep(study: Study, revision: Revision, *, with_report: bool = True) -> Outcome:
     with stoppable(), ExitStack() as held:
         with closing(Engine(study, Cache(), dry_run=False)) as engine:
             held.enter_context(claimed(study.folder))
-            sweep = _Sweep(study, engine)
+            sweep = _Sweep(study, revision, engine)
             tell(sweep.forecast())
             sweep.train()
-        results = read_sweep(study.folder)
+        results, summary = read_sweep(study.folder), None
         write_tables(results, study.folder)
-        if not with_report or (results.runs["status"] == "failed").all():
-            return Outcome(results, None)
-        from depool_stats.reporting.api import report
+        if with_report and (results.runs["status"] != "failed").any():
+            from depool_stats.reporting.api import report
 
-        return Outcome(results, str(report(results, out=study.folder)))
+            withdraw_report(study.folder)  # which keeps edited exports out of the new one's way
+            summary = str(report(results, out=study.folder))
+        return Outcome(results, summary, sweep.advice_on_failures())
 
 
 def run_extraction(study: Study, *, dry_run: bool = False) -> Path:

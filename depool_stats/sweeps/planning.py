@@ -1,7 +1,7 @@
 """Cutting what is missing into tasks. The cuts do not depend on the number of workers."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -64,9 +64,12 @@ def _about(clips: int, speakers: Mapping[str, Speaker]) -> Iterator[dict[str, Sp
 
 
 def plan_units(
-    cell: Cell, shelf: Shelf, record: Record, missing: Collection[RunKey], cache: Cache
+    cell: Cell, shelf: Shelf, record: Record, missing: Mapping[RunKey, str], cache: Cache
 ) -> list[Unit]:
-    """A unit is the missing runs of a block of seeds, cut further only to fit in memory."""
+    """A unit is the missing runs of a block of seeds, cut further only to fit in memory.
+
+    `missing` has the tie of each run that is to be trained.
+    """
     settings, inputs = record.settings, record.inputs[cell.corpus.name]
     keys, splits = [shelf.key(speech) for speech in cell.speeches], inputs.splits_by_seed()
     whole = Unit(
@@ -81,6 +84,7 @@ def plan_units(
         device=settings.device,
         precision=settings.precision,
         held_files={key: cache.path(key) for key in keys},
+        tie_of={},
     )
     blocks: dict[tuple[int, tuple[Architecture, ...]], list[int]] = defaultdict(list)
     for family in _families(settings.architectures):
@@ -91,7 +95,11 @@ def plan_units(
         replace(whole, architectures=list(wanted), splits={seed: splits[seed] for seed in seeds})
         for (_, wanted), seeds in blocks.items()
     ]
-    return [part for unit in units for part in _fitting(unit)]
+    return [
+        replace(part, tie_of={run: missing[run] for run in part.runs()})
+        for unit in units
+        for part in _fitting(unit)
+    ]
 
 
 def _families(architectures: Sequence[Architecture]) -> list[list[Architecture]]:

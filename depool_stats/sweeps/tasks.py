@@ -11,7 +11,7 @@ from depool_stats.corpora.corpus import Speaker
 from depool_stats.features.cache import Shelf
 from depool_stats.features.checkpoints import LOGMEL, READY
 from depool_stats.models.specification import Architecture, Recipe
-from depool_stats.results.record import RunKey
+from depool_stats.results.record import RunKey, Ties
 from depool_stats.results.store import Finished
 from depool_stats.training.splits import Split
 
@@ -68,7 +68,8 @@ class Extraction:
 
     def __str__(self) -> str:
         first, *others = self.speakers.values()
-        return f"{self.backbone} on speaker {first.id}" + f" and {len(others)} more" * bool(others)
+        more = f" and {len(others)} more" if others else ""
+        return f"{self.backbone} on speaker {first.id}{more}"
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,7 @@ class Unit:
     device: str
     precision: str
     held_files: Mapping[str, Path]  # the features, which a worker keeps between tasks
+    tie_of: Mapping[RunKey, str]
 
     @property
     def group(self) -> str:
@@ -100,6 +102,13 @@ class Unit:
         return [
             RunKey(self.corpus, self.backbone, architecture.name, seed)
             for architecture in self.architectures
+            for seed in self.splits
+        ]
+
+    def ties(self) -> Ties:
+        names = [architecture.name for architecture in self.architectures]
+        return [
+            [self.tie_of[RunKey(self.corpus, self.backbone, name, seed)] for name in names]
             for seed in self.splits
         ]
 

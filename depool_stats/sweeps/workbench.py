@@ -4,7 +4,7 @@ import hashlib
 import tempfile
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from depool_stats.features.extraction import Encode, extract_entries
 from depool_stats.features.logmel import LogMel
 from depool_stats.features.tensors import SpeakerFeatures, feature_scales
 from depool_stats.hardware import repeatable_arithmetic
+from depool_stats.models.custom import check_training, refusing_exit
 from depool_stats.results.store import Finished
 from depool_stats.sweeps.tasks import Extracted, Extraction, Fault, Step, Task, Unit
 from depool_stats.training.loop import Stack
@@ -37,7 +38,7 @@ class Workbench:
 
     def perform(self, task: Task, blobs: Blobs) -> Iterator[Step | Fault]:
         try:
-            with repeatable_arithmetic():
+            with repeatable_arithmetic(), refusing_exit():
                 if isinstance(task, Unit):
                     yield from self._train(task, blobs)
                 else:
@@ -65,6 +66,9 @@ class Workbench:
             yield Step(done / len(task.speakers), Extracted(task.shelf, speech, entry))
 
     def _train(self, unit: Unit, blobs: Blobs) -> Iterator[Step]:
+        for architecture in unit.architectures:
+            if architecture.source is not None:
+                check_training(architecture, unit.recipe.sizes)
         speakers, scales = self._hold(unit, lambda: _load_features(unit, blobs))
         stack = Stack(
             speakers, unit.labels, unit.splits, unit.architectures, unit.recipe, unit.device
@@ -75,8 +79,7 @@ class Workbench:
                 next_news = time.monotonic() + NEWS_SECONDS
                 yield Step(done / unit.recipe.epochs)
             epochs.append(stack.epoch())
-        names = [architecture.name for architecture in unit.architectures]
-        yield Step(1, Finished(unit.corpus, unit.backbone, names, stack.histories(epochs), scales))
+        yield Step(1, Finished(unit.ties(), list(stack.histories(epochs).values()), scales))
 
 
 def _block(blob: Path | np.ndarray) -> np.ndarray:
@@ -98,6 +101,11 @@ def _load_backbone(task: Extraction, blobs: Blobs) -> Encode:
         for name in task.held_files:
             _block(blobs[name]).tofile(Path(folder, name))
         return Encoder(Path(folder), task.device, dtype)
+
+
+def cached_feature_scales(entries: Sequence[Path]) -> np.ndarray:
+    """The scales that a unit would store, had it been trained on these entries of the cache."""
+    return feature_scales([SpeakerFeatures.from_entry(Entry.view(_block(e))) for e in entries])
 
 
 def _load_features(unit: Unit, blobs: Blobs) -> tuple[list[SpeakerFeatures], np.ndarray]:

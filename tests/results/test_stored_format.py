@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
@@ -12,6 +13,8 @@ from pandas.testing import assert_frame_equal
 import depool_stats as ds
 from depool_stats import InputError
 from depool_stats.cli.main import main
+from depool_stats.results.folder import open_record
+from depool_stats.results.ties import ties_of
 from tests.sweeps.small import units
 
 
@@ -52,8 +55,8 @@ def test_todays_training_continues_its_random_streams(stored):
 
 def test_a_newer_folder_is_refused_by_name(stored, capsys):
     path = stored / "sweep/study.json"
-    path.write_text(json.dumps({"format_version": 2, "depool_stats": "9.0"}))
-    with pytest.raises(InputError, match=r"format version 2, from depool-stats 9\.0"):
+    path.write_text(json.dumps({"format_version": 3, "depool_stats": "9.0"}))
+    with pytest.raises(InputError, match=r"format version 3, from depool-stats 9\.0"):
         resume(stored)
     assert main(["report", str(path.parent)]) == 2 and "Upgrade" in capsys.readouterr().err
 
@@ -62,3 +65,81 @@ def test_a_newer_cache_is_refused_by_name(stored):
     (stored / "cache/features-v1").rename(stored / "cache/features-v2")
     with pytest.raises(InputError, match="format version 2"):
         resume(stored)
+
+
+def test_ties_are_the_same_in_every_release(stored):
+    ties = ties_of(open_record(stored / "sweep"))
+    assert ties["corpus", "features", "tuned", 1] == "cb773197f9d603fc5bc1d0876893fb3e"
+
+
+def test_the_migration_keeps_every_table_and_can_be_repeated(stored):
+    folder = stored / "sweep"
+    before, tables = ds.load_results(folder), {p: p.read_bytes() for p in folder.glob("*.csv")}
+    for _ in range(2):
+        after = resume(stored)
+        assert json.loads((folder / "study.json").read_text())["format_version"] == 2
+        assert_frame_equal(after.epochs, before.epochs)
+        assert not after.notes and tables == {p: p.read_bytes() for p in folder.glob("*.csv")}
+
+
+def test_it_opens_whole_with_its_tables_edited_or_gone(stored):
+    (stored / "sweep/predictions.csv").write_text("my notes")
+    assert len(ds.load_results(stored / "sweep").runs) == 8
+    (stored / "sweep/predictions.csv").unlink()
+    assert len(resume(stored).runs) == 8
+
+
+def test_its_units_follow_a_renamed_corpus_and_lose_a_removed_architecture(stored):
+    expected = ds.load_results(stored / "sweep").runs.query("architecture != 'bigru'")
+    renamed = (stored / "corpus").rename(stored / "renamed")
+    runs = resume(stored, corpora=[renamed], remove="bigru").runs
+    assert_frame_equal(runs, expected.assign(corpus="renamed").reset_index(drop=True))
+    assert len(ds.load_results(stored / "sweep/set-aside/1").runs) == 8
+
+
+def plant(stored, name="0" * 32, seeds=(0, 1), change=lambda arrays: None):
+    """A unit of format 1 from another study, in which every score is the opposite."""
+    (own,) = units(stored / "sweep")
+    with np.load(own) as archive:
+        arrays = dict(archive)
+    about = json.loads(arrays["about"].item())
+    arrays |= {"about": json.dumps([*about[:3], seeds]), "log_odds": -arrays["log_odds"]}
+    change(arrays)
+    np.savez(own.with_stem(name or own.stem), **arrays)
+
+
+@pytest.mark.parametrize("seeds", [(0, 1), (1, 2), (2, 3)])
+def test_another_studys_unit_beside_its_own_never_counts(stored, seeds):
+    expected = ds.load_results(stored / "sweep").predictions
+    plant(stored, seeds=seeds)
+    assert_frame_equal(ds.load_results(stored / "sweep").predictions, expected)
+    fresh = resume(stored, "fresh", seeds=4).predictions["probability"]
+    assert_allclose(resume(stored, seeds=4).predictions["probability"], fresh, atol=1e-3)
+    assert (stored / f"sweep/units/{'0' * 32}.npz").exists()
+
+
+def test_a_unit_that_did_not_give_the_stored_predictions_never_counts(stored):
+    plant(stored, name=None)
+    with pytest.raises(InputError, match="not those of its study"):
+        ds.load_results(stored / "sweep")
+
+
+def test_without_tables_two_units_that_claim_one_run_are_both_left_out(stored):
+    plant(stored)
+    (stored / "sweep/predictions.csv").unlink()
+    with pytest.raises(InputError, match="not those of its study"):
+        ds.load_results(stored / "sweep")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda arrays: arrays.update(feature_scales=2 * arrays["feature_scales"]),
+        lambda arrays: arrays.update(log_odds=arrays["log_odds"][:, :1]),
+    ],
+)
+def test_a_unit_of_other_features_or_epochs_is_trained_again(stored, change, capsys):
+    plant(stored, name=None, change=change)
+    (stored / "sweep/predictions.csv").unlink()
+    resume(stored)
+    assert "0 stored, 8 to train" in capsys.readouterr().err

@@ -128,7 +128,7 @@ def test_changed_inputs_are_named(corpus, out):
     for part in ("label: 's03'", "features: 's05'", "gone: 's19'", "Own's file has changed"):
         assert part in str(refusal.value)
     with pytest.raises(InputError, match="the corpus corpus is not given"):
-        sweep(ready_corpus(out.parent / "another"), out)
+        sweep(ready_corpus(out.parent / "another", 22), out)
 
 
 @pytest.mark.parametrize("name", ["runs.csv", "splits.csv", "study.json", "report.html", "units"])

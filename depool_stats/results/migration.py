@@ -1,0 +1,106 @@
+"""From format 1, whose units name their runs but do not say what made them.
+
+A unit that passes every check that the folder allows is adopted: the record lists its file's
+digest, with the ties of its runs. The file itself does not change.
+"""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from depool_stats.ledger import Ledger, file_digest
+from depool_stats.results.record import FORMAT_VERSION, Record, RunKey
+from depool_stats.results.store import Finished, read_units
+from depool_stats.results.ties import ties_of
+from depool_stats.training.splits import Split
+
+
+@dataclass(frozen=True)
+class _Claim:
+    """A unit, and the runs that it says it holds, by seed and then architecture."""
+
+    digest: str
+    unit: Finished
+    runs: list[list[RunKey]]
+
+    def by_run(self) -> Iterator[tuple[RunKey, np.ndarray]]:
+        """Each run with its probabilities, `[epochs, held-out speakers]`."""
+        for runs, history in zip(self.runs, self.unit.histories, strict=True):
+            yield from zip(runs, history.probabilities, strict=True)
+
+
+def migrated(record: Record, folder: Path) -> Record:
+    """A record of format 1 in today's format. Nothing is written."""
+    ties, listed = ties_of(record), _listed_predictions(folder)
+    splits = {name: inputs.splits_by_seed() for name, inputs in record.inputs.items()}
+    by_cell = defaultdict(list)
+    for claim in _claims(folder):
+        if all(
+            run in ties and _fits(scores, record, splits[run.corpus][run.seed], listed.get(run))
+            for run, scores in claim.by_run()
+        ):
+            by_cell[claim.runs[0][0][:2]].append(claim)
+    adopted = {
+        claim.digest: [[ties[run] for run in runs] for runs in claim.runs]
+        for claims in by_cell.values()
+        for claim in _undisputed(claims, listed)
+    }
+    return record.model_copy(update={"format_version": FORMAT_VERSION, "adopted": adopted})
+
+
+def same_features(scales: np.ndarray, others: np.ndarray) -> bool:
+    """Whether two sets of feature scales differ by no more than two machines' rounding."""
+    return scales.shape == others.shape and np.allclose(scales, others, 0.01, equal_nan=True)
+
+
+def _claims(folder: Path) -> Iterator[_Claim]:
+    for path, unit in read_units(folder):
+        if unit is not None and not unit.ties:
+            with np.load(path) as archive:
+                corpus, backbone, names, seeds = json.loads(archive["about"].item())
+            runs = [[RunKey(corpus, backbone, name, seed) for name in names] for seed in seeds]
+            yield _Claim(file_digest(path.read_bytes()), unit, runs)
+
+
+def _listed_predictions(folder: Path) -> dict[RunKey, np.ndarray]:
+    """Each run's test probabilities in `predictions.csv`, unless that was edited."""
+    if not Ledger(folder).wrote("predictions.csv"):
+        return {}
+    table = pd.read_csv(
+        folder / "predictions.csv",
+        dtype=dict.fromkeys(["corpus", "backbone", "architecture", "speaker"], str),
+        keep_default_na=False,
+        na_values={"probability": [""]},
+    )
+    by_run = table.dropna(subset="probability").groupby(list(RunKey._fields))["probability"]
+    return {RunKey._make(run): scores.to_numpy() for run, scores in by_run}
+
+
+def _fits(scores: np.ndarray, record: Record, split: Split, listed: np.ndarray | None) -> bool:
+    """Whether a run has the study's epochs and speakers, and gave the predictions in its table."""
+    if scores.shape != (record.settings.epochs, len(split.held_out)):
+        return False
+    if listed is None or len(listed) != len(split.test):
+        return True
+    return bool(np.isclose(scores[:, -len(listed) :], listed, 0, 1e-6).all(-1).any())
+
+
+def _undisputed(claims: list[_Claim], listed: Mapping[RunKey, np.ndarray]) -> list[_Claim]:
+    """One study's units of a cell saw the same features, and hold each run once.
+
+    Where they disagree, only those that the table of predictions vouches for are believed.
+    """
+    vouched = [claim for claim in claims if any(run in listed for run, _ in claim.by_run())]
+    witnesses = {c.unit.feature_scales.tobytes(): c.unit.feature_scales for c in vouched or claims}
+    agreeing = [
+        claim
+        for claim in claims
+        if all(same_features(claim.unit.feature_scales, each) for each in witnesses.values())
+    ]
+    holders = Counter(run for claim in agreeing for run, _ in claim.by_run())
+    return vouched + [c for c in agreeing if all(holders[run] == 1 for run, _ in c.by_run())]
