@@ -18,12 +18,14 @@ _PLURALS = {"corpus": "corpora"}
 def add_source_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading results")
     group.add_argument(
-        "--metric", metavar="NAME", help="the score to rank by (default: balanced accuracy)"
+        "--metric",
+        metavar="NAME",
+        help="the score to rank by (default: balanced accuracy, or the only score)",
     )
     direction = group.add_mutually_exclusive_group()
     for flag, higher, purpose in (
-        ("--lower-is-better", False, "for a loss or an error"),
-        ("--higher-is-better", True, "for a metric that only sounds like a loss"),
+        ("--lower-is-better", False, "for a loss or an error of an unknown name"),
+        ("--higher-is-better", True, "for a score of an unknown name"),
     ):
         direction.add_argument(
             flag, dest="higher_is_better", action="store_const", const=higher, help=purpose
@@ -35,7 +37,8 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
         metavar="ROLE=NAME",
         help="the column for corpus, backbone, architecture, seed, split, collapsed or status; "
         "in predictions also speaker, label, probability, prediction or threshold. "
-        "A+B joins two columns, and no name means none",
+        "A+B joins two columns, "
+        "split=row numbers each system's rows as folds, and no name means none",
     )
     group.add_argument(
         "--where", action="append", default=[], metavar="NAME=VALUE", help="keep only such rows"
@@ -56,24 +59,23 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
 def load_sources(paths: Sequence[Path | str], namespace: argparse.Namespace) -> "Results":
     """Load the results, and say on standard error how they were read."""
     from depool_stats.results.importing.metric import ask_for_metric, score_columns
+    from depool_stats.results.importing.sheet import TableOptions
     from depool_stats.results.schema import RUN_KEY
-    from depool_stats.results.sources import load_results
+    from depool_stats.results.sources import read, settle
 
-    results = load_results(
-        *paths,
+    options = TableOptions(
         metric=namespace.metric,
-        higher_is_better=namespace.higher_is_better,
         columns=parse_pairs(namespace.column, "--column"),
         where=parse_pairs(namespace.where, "--where"),
         ignore=namespace.ignore,
         wide=namespace.wide,
         positive=namespace.positive,
         sheet=namespace.sheet,
-        tell=tell,
     )
+    results = settle(read(paths, options, tell), namespace.metric, namespace.higher_is_better)
     runs = results.runs
-    if results.metric is None and ((choices := score_columns(runs, {})) or "collapsed" not in runs):
-        raise InputError(f"Which score should be ranked? {ask_for_metric(choices)}")
+    if results.metric is None and (score_columns(runs) or "collapsed" not in runs):
+        raise InputError(f"Which score should be ranked? {ask_for_metric(runs)}")
     if results.study is None:
         levels = {role: runs[role].nunique() for role in RUN_KEY if role in runs}
         design = ", ".join(

@@ -11,8 +11,8 @@ from depool_stats.errors import InputError
 from depool_stats.reporting.abridging import abridged
 from depool_stats.reporting.sharing import corrected_speakers, public_names, shareable
 from depool_stats.results.bundle import Results
-from depool_stats.results.importing.metric import ask_for_metric, score_columns
-from depool_stats.results.schema import METRICS
+from depool_stats.results.importing.metric import score_columns
+from depool_stats.results.schema import METRICS, PRIMARY_METRIC
 from depool_stats.stats.baselines import constant_scores
 from depool_stats.stats.collapse import collapse_model
 from depool_stats.stats.contrasts import DEFAULT_MARGIN
@@ -124,15 +124,15 @@ def analyse(
 ) -> Analysis:
     left_out = corrected_speakers(results)
     results = shareable(results, public_names(results))
-    table = normalise(results)
-    asked = metric is not None
-    metric, higher = table.choose(metric, higher_is_better)
+    table = normalise(results, metric)
+    only_collapse = not metric and "collapsed" in table.runs and not score_columns(table.runs)
+    metric, higher = (
+        (PRIMARY_METRIC, True) if only_collapse else table.choose(metric, higher_is_better)
+    )
     if results.study:  # any metric but the one that the study named is exploratory
         table = replace(table, metric=results.study["settings"]["metric"])
     found = Analysis(results, table, metric, unscored_runs(table))
-    if not asked and metric not in table.runs:
-        if (choices := score_columns(results.runs, {})) or "collapsed" not in table.runs:
-            raise InputError(f"Which score should be ranked? {ask_for_metric(choices)}")
+    if metric not in table.runs:
         found.reasons["ranking"] = "The table has no score."
     elif np.isnan(table.scores(metric)).all():
         if table.runs["status"].eq("ok").any():

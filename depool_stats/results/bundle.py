@@ -28,8 +28,9 @@ class Results:
     study: dict[str, Any] | None = None
     selection: Selection = "unknown"
     metric: str | None = None
-    higher_is_better: bool = True
+    higher_is_better: bool | None = None  # None leaves it to the metric's name
     synthetic: bool = False
+    only_predictions: bool = False  # the runs were scored from them, and say nothing more
     folder: Path | None = None
     notes: list[str] = field(default_factory=list)
 

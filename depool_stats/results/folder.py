@@ -59,6 +59,7 @@ def read_sweep(folder: Path) -> Results:
         study=record.model_dump(mode="json", exclude={"inputs", "adopted"}),
         selection=tabulation.selection,
         metric=record.settings.metric,
+        higher_is_better=True,
         synthetic=record.synthetic,
         folder=folder,
         notes=notes,

@@ -30,7 +30,7 @@ def estimates(table: Source, metrics: Sequence[str], by: Sequence[str]) -> pd.Da
     factor: Factor = "architecture" if "architecture" in by else "backbone"
     pieces = []
     for metric in metrics:
-        higher_is_better = source.higher_is_better if metric == source.metric else True
+        higher_is_better = source.choose(metric, None)[1]
         whole = build_grid(source, metric, higher_is_better, factor)
         if whole.scores.relative:
             whole = build_grid(source, metric, higher_is_better, factor, "raw")

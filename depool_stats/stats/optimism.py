@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from depool_stats.errors import InputError
+from depool_stats.results.bundle import Results
 from depool_stats.results.schema import RUN_KEY
 from depool_stats.stats.estimates import estimates
 from depool_stats.stats.inputs import RunTable
@@ -45,7 +46,8 @@ def optimism(table: RunTable, epochs: pd.DataFrame | None, metric: str) -> Optim
         change = other[f"test_{name}"].to_numpy() - table.scores(name)
         # A run that diverged or failed scores the same however its epoch is chosen.
         gains = design.assign(gain=-change if on_test else change).fillna({"gain": 0.0})
-        part = estimates(gains, ["gain"], ["architecture"]).rename(columns={"estimate": "gain"})
+        gained = Results(gains, metric="gain", higher_is_better=True)
+        part = estimates(gained, ["gain"], ["architecture"]).rename(columns={"estimate": "gain"})
         stored = estimates(table, [name], ["architecture"]).set_index("architecture")["estimate"]
         fair = part["architecture"].map(stored) - part["gain"] * on_test
         part = part.assign(metric=name, fair=fair, peeked=fair + part["gain"]).dropna(subset="fair")

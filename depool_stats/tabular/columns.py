@@ -3,13 +3,20 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
 
 from depool_stats.errors import InputError
 
 
+@lru_cache(maxsize=4096)
 def fold(name: str) -> str:
     """Letters and digits only, in lower case: `Speaker ID` and `speaker_id` are one name."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def words(name: str) -> list[str]:
+    """In lower case: `valLoss` and `val/loss` are the same two words."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name).casefold())
 
 
 def loosely(text: str) -> str:
@@ -38,9 +45,7 @@ def parse_pairs(pairs: Iterable[str], option: str) -> dict[str, str]:
 
 def refuse_unknown_roles(overrides: Mapping[str, str], roles: Collection[str]) -> None:
     if unknown := [role for role in overrides if role not in roles]:
-        raise InputError(
-            f"--column has no role {quoted(unknown)}. The roles are {quoted(roles, 20)}."
-        )
+        raise InputError(f"There is no role {quoted(unknown)}. The roles are {quoted(roles, 20)}.")
 
 
 def named_column(columns: Iterable[str], name: str) -> str | None:

@@ -16,7 +16,7 @@ _FRACTION = re.compile(r"[-+]?\d*[.,]\d+%?")
 
 
 def under_header(grid: pd.DataFrame, known: Collection[str], path: Path) -> pd.DataFrame:
-    """The rows below the header, with the text above it as `attrs["title"]`."""
+    """The rows below the header."""
     widths = grid.attrs.pop("widths", None)
     cells = np.char.strip(grid.head(SAMPLE_ROWS).to_numpy().astype("U80"), PADDING)
     rows = [
@@ -46,9 +46,7 @@ def under_header(grid: pd.DataFrame, known: Collection[str], path: Path) -> pd.D
             and fold(names[len(index) - 1]) in {"", *known}
         ):
             names[: len(index)], table = index, table.iloc[1:]
-    table = table.set_axis(names, axis=1)
-    table.attrs["title"] = " ".join(cell for cell in cells[:header].ravel() if cell)
-    return table
+    return table.set_axis(names, axis=1)
 
 
 def _find_header(cells: np.ndarray, rows: list[int], known: Collection[str]) -> int:

@@ -7,6 +7,7 @@ import pandas as pd
 from depool_stats.errors import InputError
 from depool_stats.tabular.columns import fold, loosely, quoted
 from depool_stats.tabular.numbers import describe_bad, is_missing, parse_numbers
+from depool_stats.tabular.options import option
 
 TRUE = {"true", "yes", "y", "t", "wahr", "vrai", "verdadero"}
 FALSE = {"false", "no", "n", "f", "falsch", "faux", "falso"}
@@ -73,7 +74,7 @@ def _read_distinct(
         rule = f"{threshold:g} or more is positive"
         return Labels((numbers >= threshold).astype(float).where(present), rule, "threshold")
     if len(kinds) == 2:
-        cure = "Say which is positive with --positive LABEL"
+        cure = f"Say which is positive with {option('positive', 'LABEL')}"
     elif scores_allowed and not not_numbers.any():
         cure = (
             f"If these are scores ({numbers.min():g} to {numbers.max():g}), add --threshold SCORE: "

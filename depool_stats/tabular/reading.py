@@ -1,5 +1,6 @@
 """The one reader of tables: any format in, trimmed text under a header out."""
 
+import re
 from collections.abc import Collection
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from depool_stats.errors import InputError
 from depool_stats.tabular import formats
 from depool_stats.tabular.columns import fold, quoted
 from depool_stats.tabular.headers import PADDING, under_header
+from depool_stats.tabular.options import option
 from depool_stats.tabular.writing import restore
 
 UNNAMED = "unnamed column "
@@ -22,7 +24,7 @@ def read_table(
 
     Every cell is text, so `007` and `NA` stay as they are; an empty cell is `""`. The index holds
     the row numbers that a spreadsheet shows. `known` are folded column names, which help to find
-    the header and the sheet. `attrs["title"]` is the text above the header.
+    the header and the sheet.
     """
     path = Path(path)
     suffix = path.suffix.lower()
@@ -43,10 +45,7 @@ def read_table(
             table = under_header(formats.read_delimited(path), known, path)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror or error}.") from error
-    title, table.attrs = table.attrs.get("title", ""), {}
-    table = tidy(table, str(path))
-    table.attrs["title"] = title
-    return table
+    return tidy(table, str(path))
 
 
 def tidy(table: pd.DataFrame, source: str) -> pd.DataFrame:
@@ -54,6 +53,8 @@ def tidy(table: pd.DataFrame, source: str) -> pd.DataFrame:
     columns: dict[str, pd.Series] = {}
     for position, written in enumerate(table.columns):
         name, cells = restore(written.strip(PADDING)), table.iloc[:, position].str.strip(PADDING)
+        if re.fullmatch(r"Unnamed: \d+", name):  # what pandas.read_csv calls a column with no name
+            name = ""
         if (defused := cells.str.startswith("'")).any():
             cells = cells.mask(defused, cells[defused].map(restore))
         if name in columns and not cells.equals(columns[name]):
@@ -106,6 +107,6 @@ def _choose_sheet(
     tables = familiar or tables
     if len(tables) > 1:
         raise InputError(
-            f"{path} has tables on several sheets: {quoted(tables)}. Add --sheet NAME."
+            f"{path} has tables on several sheets: {quoted(tables)}. Add {option('sheet', 'NAME')}."
         )
     return next(iter(tables.values()), pd.DataFrame())

@@ -12,8 +12,8 @@ def table(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     errors = {"good": [10, 12, 11, 13, 10], "bad": [52, 50, 53, 51, 50]}
     rows = [(name, *run) for name, values in errors.items() for run in enumerate(values)]
-    pd.DataFrame(rows, columns=["net", "seed", "wer"]).to_csv("scores.csv", index=False)
-    return ["report", "scores.csv", "--column", "architecture=net", "--metric", "wer"]
+    pd.DataFrame(rows, columns=["net", "seed", "slips"]).to_csv("scores.csv", index=False)
+    return ["report", "scores.csv", "--column", "architecture=net", "--metric", "slips"]
 
 
 def test_a_table_gets_a_folder_of_its_own_and_one_screen(table, capsys):

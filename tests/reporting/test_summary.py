@@ -70,7 +70,7 @@ def test_a_single_cell():
 
 
 def test_a_table_of_runs_says_how_little_it_covers_and_that_selection_is_unknown():
-    summary, _, _ = said(scores(a=9, b=5, c=1), metric="points")
+    summary, _, _ = said(scores(a=9, b=5, c=1), metric="points", higher_is_better=True)
     assert summary["Answer"].startswith("Yes, the whole order holds")
     assert "other seeds only" in summary["Answer"]
     assert "Selection is unknown" in summary["Beware"]
@@ -86,14 +86,16 @@ def test_lower_is_better_turns_the_sentences_and_the_figure():
 
 
 def test_equivalent_systems():
-    summary, _, _ = said(scores(a=5, b=5), metric="points")
+    summary, _, _ = said(scores(a=5, b=5), metric="points", higher_is_better=True)
     assert summary["Answer"].startswith("No: the architectures are equivalent")
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_the_opening_names_only_orders_that_the_pairs_hold(seed):
     means = np.random.default_rng(seed).choice([1, 2, 3], 5)
-    summary, _, made = said(scores(**dict(zip("pqrst", means, strict=True))), metric="points")
+    summary, _, made = said(
+        scores(**dict(zip("pqrst", means, strict=True))), metric="points", higher_is_better=True
+    )
     claimed = {
         (a, b)
         for clause in summary["What holds"].split(".")[0].split(";")
@@ -147,7 +149,7 @@ def test_another_metric_than_the_studys_is_exploratory():
 
 
 def test_control_characters_in_a_name_never_reach_the_terminal():
-    _, _, made = said(scores(**{"a\x1b[2J": 9, "b\nc": 5}), metric="points")
+    _, _, made = said(scores(**{"a\x1b[2J": 9, "b\nc": 5}), metric="points", higher_is_better=True)
     assert "\x1b" not in str(made)
     assert "b c" in str(made)
 

@@ -220,7 +220,7 @@ def test_a_contrast_follows_the_order_of_its_names(runs):
 def test_wrong_columns_are_named(runs):
     with pytest.raises(InputError, match="no 'collapsed' column"):
         collapse_model(runs.drop(columns="collapsed"))
-    with pytest.raises(InputError, match="0 or 1, not 2"):
+    with pytest.raises(InputError, match="Write 0 or 1"):
         collapse_model(runs.assign(collapsed=2))
 
 

@@ -14,18 +14,21 @@ RUNS, ROWS = runs({"a": 0.8, "b": 0.6}), predictions((2.0, 1.0))
     [
         ([1, 2], "Expected a DataFrame"),
         (RUNS[:0], "no rows"),
-        (RUNS.drop(columns="architecture"), "no 'architecture' column"),
-        (pd.concat([RUNS, RUNS[BA]], axis=1), "two columns named"),
-        (pd.concat([RUNS, RUNS[3:5]]), "2 runs appear more than once.*architecture a, seed 3"),
-        (RUNS.assign(seed=RUNS["seed"].mask(RUNS.index == 0)), "1 of 20 rows have no seed"),
-        (RUNS.assign(status="crashed"), "holds 'crashed'"),
-        (RUNS.assign(**{BA: "high"}), "must hold numbers"),
-        (RUNS.assign(**{BA: np.nan}), "None of the 20 runs"),
-        (ROWS.drop(columns="label"), "these columns too: label"),
-        (ROWS.assign(label=ROWS["label"] + 1), "0 or 1"),
+        (RUNS.drop(columns="architecture"), "no column names the systems"),
+        (pd.concat([RUNS, RUNS[BA] / 2], axis=1), "two different columns named"),
+        (
+            pd.concat([RUNS, RUNS[3:5].assign(**{BA: 0.5})]),
+            "Duplicate rows for 2 runs.*architecture a, seed 3",
+        ),
+        (RUNS.assign(seed=RUNS["seed"].mask(RUNS.index == 0)), "row 1: the seed .* is empty"),
+        (RUNS.assign(status="unsure"), "holds 'unsure'"),
+        (RUNS.assign(**{BA: "high"}), "No column holds scores"),
+        (RUNS.assign(**{BA: np.nan}), "No column holds scores"),
+        (ROWS.drop(columns="label"), "need the true labels"),
+        (ROWS.assign(label=ROWS["label"] + 1), "positive='LABEL'"),
         (ROWS.assign(label=ROWS["label"].mask(ROWS.index == 0, 0)), "both labels"),
-        (pd.concat([ROWS, ROWS[:1]]), "more than once in one run"),
-        (ROWS.assign(split=ROWS["speaker"]), "leave-one-out"),
+        (pd.concat([ROWS, ROWS[:1].assign(probability=0.123)]), "Duplicate rows for 1 prediction"),
+        (ROWS.assign(probability=ROWS["probability"][1:]), "row 1: a speaker has no prediction"),
     ],
 )
 def test_a_wrong_table_is_refused_with_its_cause(table, message):
@@ -46,7 +49,8 @@ def test_column_types_and_the_index_do_not_matter(table, change):
 
 
 def test_the_callers_table_is_left_as_it_was():
-    rows = ROWS.assign(status="ok", probability=ROWS["probability"].mask(ROWS.index == 0))
+    first_run = (ROWS["architecture"] == "a") & (ROWS["seed"] == 0)
+    rows = ROWS.assign(status="ok", probability=ROWS["probability"].mask(first_run))
     before = rows.copy()
     assert rank(rows).runs["diverged"].sum() == 1
     pd.testing.assert_frame_equal(rows, before)

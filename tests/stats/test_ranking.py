@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from depool_stats import InputError, Results, rank
+from depool_stats import InputError, Results, load_results, rank
 from depool_stats.stats.ranking import rank_within
 from tests.stats.ranking_tables import BA, by_name, listed, predictions, runs
 
@@ -33,7 +33,7 @@ def test_rows_are_not_paired_by_their_order_when_there_is_no_seed():
     shared = np.linspace(0.6, 0.8, 10)
     table = listed(a=shared + 0.01, b=shared)
     assert rank(table).pair("a", "b")["verdict"] == "better"
-    pair = rank(table.drop(columns="seed")).pair("a", "b")
+    pair = rank(load_results(table.drop(columns="seed"), columns={"seed": ""})).pair("a", "b")
     welch = np.sqrt(2) * stats.sem(shared)
     assert pair["high"] - pair["difference"] == pytest.approx(stats.t.ppf(0.975, 9) * welch)
 

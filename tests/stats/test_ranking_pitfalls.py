@@ -47,7 +47,8 @@ def test_one_nan_is_counted_and_spoils_nothing(hole):
     table.loc[0, BA] = hole
     ranking = rank(table)
     assert np.isfinite(ranking.table.select_dtypes("number")).all().all()
-    assert ranking.runs.set_index("architecture")["failed"].to_dict() == {"a": 1, "b": 0, "c": 0}
+    lost = ranking.runs.set_index("architecture")["diverged" if hole == np.inf else "failed"]
+    assert lost.to_dict() == {"a": 1, "b": 0, "c": 0}
     assert "1 run (a 1)" in str(ranking)
 
 
@@ -85,8 +86,8 @@ def test_lower_is_better_turns_every_part():
     assert pair["low"] < pair["difference"] < pair["high"] < 0
     assert ranking.sentence("big", "small").startswith("big is worse than small")
     assert "lower is better" in ranking.headline
-    with pytest.raises(InputError, match="sounds like a loss"):
-        rank(table, "loss")
+    with pytest.raises(InputError, match="higher_is_better"):
+        rank(table.rename(columns={"loss": "drift"}), "drift")
 
 
 @pytest.mark.parametrize("seed", range(6))

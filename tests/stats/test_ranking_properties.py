@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from depool_stats import plan, rank
+from depool_stats import Results, plan, rank
 from depool_stats.stats.survival import survival
 from tests.stats.ranking_tables import BA, predictions, runs
 
@@ -62,7 +62,7 @@ def test_renaming_changes_nothing(table):
 @pytest.mark.parametrize("table", TABLES[:12], ids=range(12))
 def test_negating_the_metric_and_its_direction_changes_only_signs(table):
     first = rank(table)
-    second = rank(table.assign(**{BA: -table[BA]}), higher_is_better=False)
+    second = rank(Results(table.assign(**{BA: -table[BA]})), BA, higher_is_better=False)
 
     def negated(frame, *columns):
         frame = frame.assign(low=frame["high"], high=frame["low"])

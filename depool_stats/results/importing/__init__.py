@@ -1,1 +1,4 @@
-"""Other people's tables of results become runs and predictions."""
+"""Other people's tables of results become runs and predictions.
+
+`tables.py` lists the steps. A table passes through each once, in that order.
+"""

@@ -7,8 +7,9 @@ import pandas as pd
 from depool_stats.errors import InputError
 from depool_stats.results.bundle import Results
 from depool_stats.results.importing.identity import one_row_a_run
+from depool_stats.results.importing.sheet import Sheet
 from depool_stats.results.importing.tables import refuse_unlike_keys
-from depool_stats.results.schema import METRICS, RUN_KEY
+from depool_stats.results.schema import RUN_KEY
 
 _TRAINING = ["epochs", "batch_size", "weight_decay", "sizes", "metric"]
 _TABLE_KEYS = {
@@ -38,18 +39,22 @@ def merge(parts: Mapping[str, Results]) -> Results:
             )
         elif name == "predictions" and any(frame is not None for frame in frames):
             notes.append("Only some sources have predictions, so none are used.")
-    runs = one_row_a_run(_join([part.runs for part in everything]), METRICS, notes, anonymous=True)
+    runs = _join([part.runs for part in everything])
+    sheet = Sheet("", runs, roles={role: role for role in RUN_KEY if role in runs}, notes=notes)
+    one_row_a_run(sheet, anonymous=True)
     selections = {part.selection for part in everything}
-    metrics = {part.metric for part in everything}
+    metrics = {(part.metric, part.higher_is_better) for part in everything}
+    metric, higher_is_better = metrics.pop() if len(metrics) == 1 else (None, None)
     notes.append(f"Joined from {len(parts)} sources, whose settings may differ.")
     return Results(
-        runs=runs.reset_index(drop=True),
+        runs=sheet.cells.reset_index(drop=True),
         selection="test"
         if "test" in selections
         else selections.pop()
         if len(selections) == 1
         else "unknown",
-        metric=metrics.pop() if len(metrics) == 1 else None,
+        metric=metric,
+        higher_is_better=higher_is_better,
         synthetic=any(part.synthetic for part in everything),
         notes=list(dict.fromkeys(notes)),
         **tables,

@@ -1,80 +1,95 @@
-"""Which column is ranked, and which way."""
-
-from collections.abc import Mapping
+"""Which column is ranked, and which way. Neither is guessed."""
 
 import numpy as np
 import pandas as pd
 
 from depool_stats.errors import InputError
 from depool_stats.results.importing import vocabulary
-from depool_stats.results.importing.roles import column_meant
-from depool_stats.results.importing.vocabulary import bare, is_metric, sounds_like_loss
+from depool_stats.results.importing.vocabulary import bare, column_meant, is_metric
+from depool_stats.results.metric_names import known_direction
 from depool_stats.results.schema import PRIMARY_METRIC
-from depool_stats.tabular.columns import fold, quoted
+from depool_stats.tabular.columns import quoted, words
+from depool_stats.tabular.options import option
 
 
-def score_columns(runs: pd.DataFrame, aliases: Mapping[str, str]) -> list[str]:
-    """The columns that could be ranked: those that sound like metrics, if there are any."""
-    numeric = [
-        name
-        for name in runs.select_dtypes("number")
-        if name not in (*vocabulary.ROLES, *aliases)
-        and not name.endswith(" (unused)")
-        and fold(bare(name)) not in vocabulary.BOOKKEEPING
-        and runs[name].notna().any()
-    ]
-    return [name for name in numeric if is_metric(name)] or numeric
+def _numeric(runs: pd.DataFrame) -> list[str]:
+    kinds = runs.dtypes.items()
+    return [name for name, dtype in kinds if dtype.kind in "iuf" and name not in vocabulary.ROLES]
 
 
-def choose_metric(runs: pd.DataFrame, asked: str | None, aliases: Mapping[str, str]) -> str | None:
-    choices = score_columns(runs, aliases)
+def score_columns(runs: pd.DataFrame) -> list[str]:
+    """Every column that may hold scores, whether or not its name is known."""
+    numeric = [name for name in _numeric(runs) if not vocabulary.is_no_score(name)]
+    numeric = [name for name in numeric if runs[name].notna().any()]
+    if not any(map(is_metric, numeric)):
+        return numeric
+    return [name for name in numeric if is_metric(name) or _is_measured(runs, name)]
+
+
+def _is_measured(runs: pd.DataFrame, name: str) -> bool:
+    """Counts, and what is fixed for each system or corpus, describe runs and do not score them."""
+    if "test" in words(name):
+        return True
+    for owner in runs.filter(["architecture", "corpus"]):
+        groups = runs.groupby(owner)[name]
+        if groups.count().min() > 1 and groups.nunique().max() == 1:
+            return False
+    return bool((runs[name].dropna() % 1).any())
+
+
+def choose_metric(runs: pd.DataFrame, asked: str | None) -> str | None:
+    """The column that was asked for; else balanced accuracy, or the only score, or None."""
+    numeric = _numeric(runs)
     if asked is None:
+        choices = score_columns(runs)
         if PRIMARY_METRIC in choices:
             return PRIMARY_METRIC
         return choices[0] if len(choices) == 1 else None
-    numeric = [name for name in runs.select_dtypes("number") if name not in vocabulary.ROLES]
-    found = column_meant(numeric, asked) or vocabulary.canonical_metric(asked)
+    found = column_meant(numeric, asked) or column_meant(numeric, bare(asked))
+    found = found or vocabulary.canonical_metric(asked)
     if found is None or found not in numeric:
-        raise InputError(f"There is no metric {asked!r}. {ask_for_metric(choices)}")
-    return aliases.get(found, found)
+        raise InputError(f"There is no metric {asked!r}. {ask_for_metric(runs)}")
+    return found
 
 
-def ask_for_metric(choices: list[str]) -> str:
-    if not choices:
+def ask_for_metric(runs: pd.DataFrame) -> str:
+    if not (choices := score_columns(runs)):
         return "No column holds scores."
-    wide = (
-        ""
-        if any(map(is_metric, choices))
-        else " If each is a corpus, add --wide corpus (or backbone, seed or split)."
-    )
-    return f"Choose one with --metric NAME: {quoted(choices, 40)}.{wide}"
+    question = f"Choose one with {option('metric', 'NAME')}: {quoted(choices, 40)}."
+    if len(choices) > 1 and "corpus" not in runs and not any(map(is_metric, choices)):
+        question += f" If each is a corpus, add {option('wide', 'corpus')}."
+    return question
 
 
-def direction(runs: pd.DataFrame, metric: str, stated: bool | None, notes: list[str]) -> bool:
-    """Also looks at the columns that a general one, such as `result`, was copied from."""
+def direction(metric: str, stated: bool | None) -> bool:
+    higher = known_direction(metric) if stated is None else stated
+    if higher is None:
+        raise InputError(
+            f"Is a higher or a lower {metric!r} better? Add --higher-is-better or "
+            "--lower-is-better (in Python, higher_is_better=True or False)."
+        )
+    return bool(higher)
+
+
+def refuse_mixed_metrics(runs: pd.DataFrame, metric: str, notes: list[str]) -> None:
+    """A general column, such as `result`, may be a copy of unlike metrics on different rows."""
     values = runs[metric].to_numpy(float)
     explained, sources = np.zeros(len(runs), bool), {}
-    if not vocabulary.is_share(metric) and not sounds_like_loss(metric):
-        for name in runs.select_dtypes("float"):
-            if not is_metric(name) or not (vocabulary.is_share(name) or sounds_like_loss(name)):
-                continue
-            for sign in (1, -1):
-                same = (values == sign * runs[name].to_numpy()) & ~explained
-                if same.sum() >= max(0.05 * len(runs), 3) and np.unique(values[same]).size > 2:
-                    explained |= same
-                    sources[f"{'minus ' * (sign < 0)}{name}"] = (sign < 0) == sounds_like_loss(name)
-    if explained.sum() < 0.95 * np.isfinite(values).sum():
-        sources = {}
+    for name in _numeric(runs):
+        higher = known_direction(name)
+        if name == metric or higher is None or vocabulary.is_general(name):
+            continue
+        for sign, label in ((1, name), (-1, f"minus {name}")):
+            same = (values == sign * runs[name].to_numpy()) & ~explained
+            if same.sum() >= max(0.05 * len(runs), 3) and np.unique(values[same]).size > 2:
+                explained |= same
+                sources[label] = higher == (sign > 0)
+    if len(sources) < 2 or explained.sum() < 0.95 * np.isfinite(values).sum():
+        return
+    which = f"{metric!r} is {' on some rows and '.join(sources)} on others"
     if len(set(sources.values())) > 1:
         raise InputError(
-            f"{metric!r} is {' on some rows and '.join(sources)} on others, so higher is sometimes "
-            "better and sometimes worse. Choose another metric, or negate the losses."
+            f"{which}, so higher is sometimes better and sometimes worse. Choose another metric, "
+            "or negate the losses."
         )
-    if len(sources) > 1:
-        notes.append(f"{metric!r} has unlike scales: {' on some rows, '.join(sources)} on others.")
-    if stated is None and (sounds_like_loss(metric) or False in sources.values()):
-        raise InputError(
-            f"{metric!r} looks like a loss or an error. Add --lower-is-better, or "
-            "--higher-is-better if it is not (in Python, higher_is_better=False or True)."
-        )
-    return stated is None or stated
+    notes.append(f"{which}, so it has unlike scales.")

@@ -3,21 +3,15 @@
 import re
 
 from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions
-from depool_stats.results.importing.vocabulary import (
-    PARTS,
-    SUMMARIES,
-    canonical_metric,
-    is_metric,
-    words,
-)
-from depool_stats.tabular.columns import fold
+from depool_stats.results.importing.vocabulary import SUMMARIES, canonical_metric, is_metric
+from depool_stats.results.metric_names import QUALIFIERS
+from depool_stats.tabular.columns import fold, words
 
-_IN_NAME = {
+IN_NAME = {
     role: re.compile(rf"(?:^|[ _./,-]+)(?:{kinds})[ _=-]?(\d+)(?![^\W_])", re.IGNORECASE)
     for role, kinds in (("seed", "seed|run|trial"), ("split", "fold|split"))
 }
-_QUALIFIERS = {*PARTS["test"], *PARTS["other"], *SUMMARIES, "best", "final", "last", "eval"}
-_QUALIFIERS |= {"macro", "micro", "weighted", "balanced", "roc", "top1", "top5"}
+_VERSION = re.compile(r"/(?:lightning_logs/)?version_(\d+)")  # Lightning's folder for each run
 RUN_NAMES = {"name", "runname", "run", "tagsmlflowrunname", "experiment"}
 
 
@@ -26,13 +20,13 @@ def names_replicates(sheet: Sheet, column: str) -> bool:
     names = sheet.cells[column].unique()
     return any(
         all(pattern.search(name) and pattern.sub("", name) for name in names)
-        for pattern in _IN_NAME.values()
+        for pattern in IN_NAME.values()
     )
 
 
 def take_replicates_from_names(sheet: Sheet, options: TableOptions) -> None:
     """Otherwise each run of `gru_seed3` and `gru_seed4` would be ranked as a system."""
-    for role, pattern in _IN_NAME.items():
+    for role, pattern in [*IN_NAME.items(), ("seed", _VERSION)]:
         for column in ("architecture", FILE):
             if column not in sheet.cells:
                 continue
@@ -60,7 +54,12 @@ def systems_and_metrics(columns: list[str]) -> dict[str, dict[str, str]]:
             for metric, system in ((right, left), (left, right))
             if _is_whole_metric(metric) and not is_metric(system)
         ]
-        if not readings or set(words(readings[0][1])) <= _QUALIFIERS:
+        if not readings or set(words(readings[0][1])) <= {
+            *QUALIFIERS,
+            *SUMMARIES,
+            "balanced",
+            "roc",
+        }:
             return {}
         groups.setdefault(readings[0][0], {})[column] = readings[0][1]
     return groups if any(len(systems) > 1 for systems in groups.values()) else {}

@@ -4,27 +4,24 @@ import numpy as np
 import pandas as pd
 
 from depool_stats.errors import InputError
-from depool_stats.results.importing.identity import refuse_duplicates
-from depool_stats.results.importing.sheet import FILE, Sheet, counted
+from depool_stats.results.importing.identity import drop_copies, refuse_duplicates
+from depool_stats.results.importing.scores import read_statuses
+from depool_stats.results.importing.sheet import FILE, Sheet, group_numbers, has_repeats
 from depool_stats.results.metrics import area_under_roc, threshold_metrics
-from depool_stats.results.schema import (
-    DEFAULT_THRESHOLD,
-    METRICS,
-    PREDICTION_COLUMNS,
-    RUN_KEY,
-)
+from depool_stats.results.schema import DEFAULT_THRESHOLD, METRICS, PREDICTION_COLUMNS
+from depool_stats.tabular.columns import quoted
 from depool_stats.tabular.labels import read_labels
 from depool_stats.tabular.numbers import describe_bad, parse_numbers
+from depool_stats.tabular.options import option
 
 
 def read_predictions(sheet: Sheet, positive: str | None) -> None:
+    read_statuses(sheet)
     cells = sheet.cells
     if "probability" not in cells and (parse_numbers(cells["prediction"])[0].dropna() % 1).any():
         cells = cells.rename(columns={"prediction": "probability"})
     labels, called = _classes(sheet, cells, positive)
     numbers = {"label": labels}
-    if (unlabelled := numbers["label"].isna()).any():
-        raise sheet.error("a prediction has no label.", cells.index[unlabelled][0])
     if "threshold" not in cells and "logit" in sheet.roles.get("probability", "").lower():
         cells = cells.assign(threshold="0")
     for role in ("probability", "threshold"):
@@ -33,7 +30,6 @@ def read_predictions(sheet: Sheet, positive: str | None) -> None:
             if bad.any():
                 problem = describe_bad(role, cells[role][bad].iloc[0])
                 raise sheet.error(f"{problem}.", cells.index[bad][0])
-    _refuse_gaps(sheet, cells["probability" if "probability" in cells else "prediction"] == "")
     table = cells.assign(**numbers).drop(columns="prediction", errors="ignore")
     if "probability" not in table:
         table["probability"] = called
@@ -55,35 +51,45 @@ def read_predictions(sheet: Sheet, positive: str | None) -> None:
 
 
 def _run_numbers(sheet: Sheet) -> np.ndarray:
-    keys = [*sheet.keys, *([FILE] if FILE in sheet.cells else [])]
-    return np.asarray(sheet.cells.groupby(keys).ngroup())
-
-
-def _refuse_gaps(sheet: Sheet, empty: pd.Series) -> None:
-    """A run with no prediction at all diverged. One with a few missing may have done anything."""
-    if empty.any() and (gaps := empty & ~empty.groupby(_run_numbers(sheet)).transform("all")).any():
-        raise sheet.error(
-            "a speaker has no prediction. Delete the row if the run did not test that speaker, "
-            "or write NaN if the run diverged.",
-            gaps.index[gaps][0],
-        )
+    return group_numbers(sheet.cells, [*sheet.keys, *([FILE] if FILE in sheet.cells else [])])
 
 
 def _classes(
     sheet: Sheet, cells: pd.DataFrame, positive: str | None
 ) -> tuple[pd.Series, pd.Series | None]:
     """The labels, and the predicted classes if there are any."""
+    labels = _two_classes(sheet, cells["label"], positive)
+    if labels.isna().any():
+        _refuse_other_targets(sheet, cells["label"])
+        raise sheet.error("a prediction has no label.", cells.index[labels.isna()][0])
+    if "prediction" not in cells:
+        return labels, None
+    # A collapsed run shows one class only, so it is read in the labels' own words.
+    meanings = labels.groupby(cells["label"].array).first()
+    if cells["prediction"].isin([*meanings.index, ""]).all():
+        return labels, cells["prediction"].map(meanings)
+    return labels, _two_classes(sheet, cells["prediction"], positive)
+
+
+def _two_classes(sheet: Sheet, cells: pd.Series, positive: str | None) -> pd.Series:
     try:
-        labels = read_labels(cells["label"], positive, None, scores_allowed=False).values
-        if "prediction" not in cells:
-            return labels, None
-        # A collapsed run shows one class only, so it is read in the labels' own words.
-        meanings = labels.groupby(cells["label"].array).first()
-        if cells["prediction"].isin([*meanings.index, ""]).all():
-            return labels, cells["prediction"].map(meanings)
-        return labels, read_labels(cells["prediction"], positive, None, scores_allowed=False).values
+        return read_labels(cells, positive, None, scores_allowed=False).values
     except InputError as error:
+        _refuse_other_targets(sheet, cells)
         raise sheet.error(f"{error}.") from error
+
+
+def _refuse_other_targets(sheet: Sheet, cells: pd.Series) -> None:
+    """One odd label may be mistyped. More, or one that several speakers have, are another task."""
+    speakers = sheet.cells["speaker"].groupby(cells.str.lower().array).nunique()
+    speakers = speakers.drop(["", "na", "n/a", "nan"], errors="ignore")
+    if len(speakers) > 3 or (len(speakers) == 3 and speakers.min() > 1):
+        many_numbers = len(speakers) > 5 and not parse_numbers(cells)[1].any()
+        task = "regression" if many_numbers else "a multi-class task"
+        raise sheet.error(
+            f"{cells.name!r} has {len(speakers):,} values ({quoted(speakers.index, 4)}), as in "
+            f"{task}. Predictions are supported only for two classes. Give each run's score."
+        )
 
 
 def _implied_thresholds(sheet: Sheet, table: pd.DataFrame, called: np.ndarray) -> np.ndarray:
@@ -97,54 +103,68 @@ def _implied_thresholds(sheet: Sheet, table: pd.DataFrame, called: np.ndarray) -
     if (crossed := below >= above).any():
         raise sheet.error(
             "no threshold on the probabilities gives the predicted classes. Give the probability "
-            "of the positive class, or ignore one column: --column probability= or "
-            "--column prediction= with no name.",
+            f"of the positive class, or rank the classes alone with "
+            f"{option('columns', 'probability', '')}.",
             table.index[crossed][0],
         )
     return np.clip(DEFAULT_THRESHOLD, below, np.nextafter(above, -np.inf))
 
 
-def check_predictions(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    keys = [*(role for role in RUN_KEY if role in table), "speaker"]
-    if table.duplicated(keys).any():
-        copies = table.drop(columns=FILE, errors="ignore").duplicated()
-        if copies.any():
-            notes.append(f"Counted once: {counted(copies.sum(), 'repeated prediction')}.")
-        table = table[~copies]
-        refuse_duplicates(table, keys, [], "If they are clips, give each speaker's mean instead.")
-    rest = [key for key in keys if key != "split"]
+def check_predictions(sheet: Sheet) -> None:
+    keys = [*sheet.keys, "speaker"]
+    if has_repeats(sheet.cells, keys):
+        drop_copies(sheet)
+        refuse_duplicates(sheet, keys, "If they are clips, give each speaker's mean instead.")
+    table = sheet.cells
     if (
-        "split" in table
-        and not table.duplicated(keys[:-1]).any()
-        and not table.duplicated(rest).any()
+        "split" in keys
+        and not sheet.ours
+        and table["split"].nunique() >= table["speaker"].nunique()
     ):
-        table = table.drop(columns="split")
-        notes.append("Each fold tests one speaker, so the folds are pooled into one run.")
-    person = [role for role in ("corpus", "speaker") if role in table]
-    if (both := table.groupby(person)["label"].transform("nunique") > 1).any():
+        pooled = [key for key in keys if key != "split"]
+        if not has_repeats(table, sheet.keys) and not has_repeats(table, pooled):
+            table = table.drop(columns="split")
+            del sheet.roles["split"]
+            sheet.notes.append("Each fold tests one speaker, so the folds are pooled into one run.")
+    person = group_numbers(table, [role for role in ("corpus", "speaker") if role in table])
+    if (both := (np.bincount(person, table["label"]) % np.bincount(person) != 0)[person]).any():
         raise InputError(
             f"Speaker {table['speaker'][both].iloc[0]} has both labels. Correct one, or name the "
-            "column that tells two people apart with --column corpus=NAME."
+            f"column that tells two people apart with {option('columns', 'corpus', 'NAME')}."
         )
-    return table[[column for column in PREDICTION_COLUMNS if column in table]].reset_index(
-        drop=True
-    )
+    kept = [column for column in (*PREDICTION_COLUMNS, "status") if column in table]
+    sheet.cells = table[kept].reset_index(drop=True)
 
 
-def runs_of(predictions: pd.DataFrame) -> pd.DataFrame:
-    keys = [role for role in RUN_KEY if role in predictions]
-    run = predictions.groupby(keys, sort=False).ngroup().to_numpy()
+def refuse_gaps(sheet: Sheet) -> None:
+    """A run with no prediction at all diverged. One with a few missing may have done anything."""
+    missing = np.isnan(sheet.cells["probability"].to_numpy())
+    if not missing.any():
+        return
+    run = _run_numbers(sheet)
+    if (gaps := missing & (np.bincount(run, ~missing) > 0)[run]).any():
+        raise sheet.error(
+            "a speaker has no prediction. Delete the row if the run did not test that speaker, "
+            "or empty all of the run's predictions if it diverged.",
+            sheet.cells.index[gaps][0],
+        )
+
+
+def runs_of(sheet: Sheet) -> pd.DataFrame:
+    predictions, keys = sheet.cells, sheet.keys
+    run = group_numbers(predictions, keys)
     order, sizes = np.argsort(run, kind="stable"), np.bincount(run)
     starts = np.cumsum(sizes) - sizes
-    runs = predictions.iloc[order[starts]].filter([*keys, "selection"]).reset_index(drop=True)
+    described = [name for name in (*keys, "status", "selection") if name in predictions]
+    runs = {name: predictions[name].array[order[starts]] for name in described}
     labels, values, thresholds = (
         predictions[name].to_numpy() for name in ("label", "probability", "threshold")
     )
-    if (one_class := np.bincount(run, labels) % sizes == 0).any():
-        which = ", ".join(f"{key} {runs[key][one_class].iloc[0]}" for key in keys)
-        cure = "Add --column split= with no name to pool the folds. " * ("split" in keys)
-        raise InputError(f"The run with {which} has speakers of one class only. {cure}".strip())
-    scores = {name: np.empty(len(runs)) for name in (*METRICS, "collapsed")}
+    if not sheet.ours and (one_class := np.bincount(run, labels) % sizes == 0).any():
+        which = ", ".join(f"{key} {runs[key][one_class][0]}" for key in keys)
+        cure = f" Pool the folds with {option('columns', 'split', '')}." if "split" in keys else ""
+        raise InputError(f"The run with {which} has speakers of one class only.{cure}")
+    scores = {name: np.empty(len(sizes)) for name in (*METRICS, "collapsed")}
     for size in np.unique(sizes):
         rows = order[starts[sizes == size][:, None] + np.arange(size)]
         found = threshold_metrics(labels[rows], values[rows] - thresholds[rows], 0)
@@ -153,4 +173,6 @@ def runs_of(predictions: pd.DataFrame) -> pd.DataFrame:
             column[sizes == size] = found[name]
     broken = np.isnan(scores["collapsed"])
     scores["auc"][broken] = np.nan
-    return runs.assign(status=np.where(broken, "diverged", "ok"), **scores, test_speakers=sizes)
+    status = np.asarray(runs.get("status", "ok"), dtype=object)
+    runs["status"] = np.where(broken & (status == "ok"), "diverged", status)
+    return pd.DataFrame({**runs, **scores, "test_speakers": sizes})

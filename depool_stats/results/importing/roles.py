@@ -1,4 +1,4 @@
-"""Which column is the architecture, the corpus, the seed; and which rows are meant."""
+"""Which column is the architecture, the corpus, the seed, the label."""
 
 import re
 from collections.abc import Collection
@@ -6,134 +6,62 @@ from collections.abc import Collection
 import pandas as pd
 
 from depool_stats.results.importing import vocabulary
-from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions, counted
-from depool_stats.results.importing.vocabulary import PARTS, bare
-from depool_stats.tabular.columns import fold, named_column, quoted
+from depool_stats.results.importing.sheet import FILE, ROW, Sheet, TableOptions
+from depool_stats.results.importing.vocabulary import KEY_ALIASES, ROLES, bare, column_meant
+from depool_stats.tabular.columns import fold, quoted
 from depool_stats.tabular.numbers import parse_numbers
+from depool_stats.tabular.options import option
 
 _FOLD = r"(?i)(?:cv|k)?[ _-]?(?:fold|split)[ _-]?\d+"
+# Such as `trainer.seed` from a nested configuration, or `val_fold`.
 _NESTED = {
     "seed": re.compile(r"(?i)(?<!data)(?<!split)[./]seed$"),
     "split": re.compile(r"(?i)(?<!per)[._/ -]fold$"),
 }
 
 
-def column_meant(columns: Collection[str], name: str) -> str | None:
-    """`named_column`, with or without a tracker's prefix."""
-    plain = [column for column in columns if fold(bare(column)) == fold(name)]
-    return named_column(columns, name) or (plain[0] if len(plain) == 1 else None)
-
-
-def keep_rows(sheet: Sheet, options: TableOptions) -> None:
-    for name, value in options.where.items():
-        if (column := column_meant(sheet.cells.columns, name)) is None:
-            raise sheet.error(f"--where names no column: {name!r}. {_choices(sheet)}")
-        cells = sheet.cells[column]
-        number = parse_numbers(pd.Series([str(value)], dtype=str))[0].iloc[0]
-        keep = cells.str.casefold() == str(value).casefold()
-        keep = keep if keep.any() else parse_numbers(cells)[0] == number
-        if not keep.any():
-            raise sheet.error(f"no row has {column} = {value!r}, only {quoted(cells.unique())}.")
-        sheet.cells = sheet.cells[keep]
-        sheet.notes.append(f"Only the {counted(keep.sum(), 'row')} chosen by {column!r} are used.")
-    for name in options.ignore:
-        if (column := column_meant(sheet.cells.columns, name)) is not None:
-            sheet.cells = sheet.cells.drop(columns=column)
-        elif FILE not in sheet.cells:  # otherwise it may be meant for another of the files
-            raise sheet.error(f"--ignore names no column: {name!r}. {_choices(sheet)}")
-    _keep_test_rows(sheet, options)
-
-
-def _keep_test_rows(sheet: Sheet, options: TableOptions) -> None:
-    """A column that says train, validation or test is no split, whatever it is called."""
-    names = {"split", "set", "subset", "partition", "phase", "stage", "part", "role", "mode"}
-    chosen = {column_meant(sheet.cells.columns, name) for name in options.where}
-    for column in sheet.cells.columns:
-        if fold(bare(column)) not in {*names, "dataset", "data", "datasplit", "evalset", "fold"}:
-            continue
-        cells = sheet.cells[column]
-        parts = {cell: fold(cell) for cell in cells.unique() if cell}
-        if not parts or not set(parts.values()) <= PARTS["test"] | PARTS["other"]:
-            continue
-        tested = [cell for cell, part in parts.items() if part in PARTS["test"]]
-        if not tested and column not in chosen and len(parts) > 1:
-            raise sheet.error(
-                f"{column!r} holds {quoted(parts)} and no test rows. Add --where {column}=VALUE."
-            )
-        if not tested:
-            sheet.notes.append(f"These are {quoted(parts)} scores, which may have guided tuning.")
-        elif (other := ~cells.isin([*tested, ""])).any():
-            sheet.cells = sheet.cells[~other]
-            left_out = counted(other.sum(), "training or validation row")
-            sheet.notes.append(f"Left out: {left_out}.")
-        sheet.cells = sheet.cells.drop(columns=column)
-
-
 def find_roles(sheet: Sheet, options: TableOptions) -> None:
     _apply_overrides(sheet, options)
-    open_roles = [
-        role for role in vocabulary.ROLES if role not in options.columns and role != options.wide
-    ]
-    for role in (*vocabulary.KEY_ALIASES, *vocabulary.RUN_ALIASES):
+    open_roles = [role for role in ROLES if role not in options.columns and role != options.wide]
+    for role in (*KEY_ALIASES, *vocabulary.RUN_ALIASES):
         if role in open_roles:
-            _recognise(sheet, role, vocabulary.ROLES[role])
-    _recognise_nested(sheet, open_roles)
-    offered = {role for role in vocabulary.PREDICTION_ALIASES if _offers(sheet, role, options)}
-    if {"speaker", "label"} <= offered:
-        for role in vocabulary.PREDICTION_ALIASES:
-            if role in open_roles:
-                _recognise(sheet, role, vocabulary.ROLES[role])
-    elif "label" in offered and offered & {"probability", "prediction"}:
-        raise sheet.error(
-            "predictions need to say whose they are. Add --column speaker=NAME, or --column label= "
-            f"with no name if these are scores of runs. {_choices(sheet)}"
-        )
-    elif "speaker" in sheet.roles or (offered >= {"speaker"} and _has_outputs(sheet)):
-        raise sheet.error(
-            f"predictions need the true labels. Add --column label=NAME. {_choices(sheet)}"
-        )
+            _recognise(sheet, role, ROLES[role])
+    for role, pattern in _NESTED.items():
+        found = [c for c in sheet.free if pattern.search(c) and sheet.cells[c].nunique() > 1]
+        if role in open_roles and role not in sheet.roles and len(found) == 1:
+            sheet.assign(role, found[0])
+    _recognise_predictions(sheet, [r for r in vocabulary.PREDICTION_ALIASES if r in open_roles])
     if "seed" in open_roles:
         _recognise_replicates(sheet)
-    _folds_are_splits(sheet, options)
+    _check_seeds(sheet, options)
     sheet.cells = sheet.cells.rename(
-        columns={role: f"{role} (unused)" for role in vocabulary.ROLES if role not in sheet.roles}
+        columns={role: f"{role} (unused)" for role in ROLES if role not in sheet.roles}
     )
-
-
-def _has_outputs(sheet: Sheet) -> bool:
-    outputs = ["probability", "prediction"]
-    names = {*outputs, *(name for role in outputs for name in vocabulary.ROLES[role])}
-    return bool(_matches(sheet, names - {"score", "p"}))
-
-
-def _choices(sheet: Sheet) -> str:
-    return f"The columns are {quoted(sheet.free, 40)}."
 
 
 def _apply_overrides(sheet: Sheet, options: TableOptions) -> None:
     chosen = {}
     used: set[str | None] = set()
     for role, name in options.columns.items():
-        if not name:
-            continue
         whole = column_meant(sheet.cells.columns, name)
+        if not name or (whole is None and (role, name) == ("split", ROW)):
+            continue
         parts = (
             [whole] if whole else [column_meant(sheet.cells.columns, n) for n in name.split("+")]
         )
         if None in parts:
             if FILE in sheet.cells and role in map(fold, sheet.cells.columns):
                 continue  # meant for another of the files
-            raise sheet.error(f"there is no column {name!r} for the {role}. {_choices(sheet)}")
+            raise sheet.error(f"there is no column {name!r} for the {role}. {sheet.choices}")
         if twice := used.intersection(parts):
-            raise sheet.error(f"--column gives {quoted(twice)} two roles. Keep one.")
+            raise sheet.error(f"{quoted(twice)} is given two roles. Keep one.")
         used.update(parts)
         first, *more = (sheet.cells[part] for part in parts)
-        cells = first.str.cat(more, sep=" / ").str.strip(" /") if more else first
-        chosen[role] = (cells, " and ".join(map(repr, parts)))
+        chosen[role] = first.str.cat(more, sep=" / ").str.strip(" /") if more else first
+        sheet.roles[role], sheet.origins[role] = " and ".join(map(repr, parts)), name
     sheet.cells = sheet.cells.drop(columns=list(used))
     sheet.cells = sheet.cells.rename(columns={role: f"{role} (unused)" for role in chosen})
-    for role, (cells, origin) in chosen.items():
-        sheet.cells[role], sheet.roles[role] = cells, origin
+    sheet.cells = sheet.cells.assign(**chosen)
     if "architecture" not in sheet.roles and "architecture" in options.columns:
         _recognise(sheet, "architecture", [])
 
@@ -143,38 +71,22 @@ def _matches(sheet: Sheet, names: Collection[str]) -> list[str]:
     return [column for column in found if (sheet.cells[column] != "").any()]
 
 
-def _offers(sheet: Sheet, role: str, options: TableOptions) -> bool:
-    if role in sheet.roles or role in options.columns:
-        return role in sheet.roles
-    return bool(_matches(sheet, [role, *vocabulary.ROLES[role]]))
-
-
-def _recognise_nested(sheet: Sheet, open_roles: list[str]) -> None:
-    """Such as `trainer.seed` from a nested configuration, or `val_fold`."""
-    for role, pattern in _NESTED.items():
-        found = [c for c in sheet.free if pattern.search(c) and sheet.cells[c].nunique() > 1]
-        if role in open_roles and role not in sheet.roles and len(found) == 1:
-            sheet.assign(role, found[0])
-
-
 def _recognise(sheet: Sheet, role: str, aliases: Collection[str]) -> None:
     found = _matches(sheet, [role, *aliases])
     if role in ("architecture", "backbone", "corpus"):
         # In a wide table `encoder` may be a system, with scores under it.
         found = [c for c in found if fold(c) == role or not _holds_scores(sheet.cells[c])]
-    if len(found) > 1 and role in vocabulary.KEY_ALIASES:
+    if len(found) > 1 and role in KEY_ALIASES:
         found = [c for c in found if len(set(sheet.cells[c].unique()) - {""}) > 1] or found
     found = [column for column in found if fold(bare(column)) == role] or found
     if len(found) > 1:
-        levels = sheet.cells[found].nunique()
-        if role not in vocabulary.KEY_ALIASES or (
-            (levels != len(sheet.cells[found].drop_duplicates())).any()
-        ):
-            both = f", or {role}={found[0]}+{found[1]} for both" * (role in vocabulary.KEY_ALIASES)
-            raise sheet.error(
-                f"the {role} could be any of {quoted(found)}. Add --column {role}=NAME{both}."
-            )
-        found.sort(key=lambda column: fold(column).endswith("id"))  # they agree: prefer the name
+        agree = (sheet.cells[found].nunique() == len(sheet.cells[found].drop_duplicates())).all()
+        if role not in KEY_ALIASES or not agree:
+            cure = option("columns", role, "NAME")
+            if role in KEY_ALIASES:
+                cure += f", or {option('columns', role, '+'.join(found))} to join them"
+            raise sheet.error(f"the {role} could be any of {quoted(found)}. Add {cure}.")
+        found.sort(key=lambda column: fold(column).endswith("id"))  # prefer the name
     if found:
         sheet.assign(role, found[0])
 
@@ -182,6 +94,35 @@ def _recognise(sheet: Sheet, role: str, aliases: Collection[str]) -> None:
 def _holds_scores(cells: pd.Series) -> bool:
     values, bad = parse_numbers(cells.head(200))
     return bool(not bad.any() and (values.dropna() % 1 != 0).any())
+
+
+def _recognise_predictions(sheet: Sheet, open_roles: list[str]) -> None:
+    offered = {*sheet.roles, *(r for r in open_roles if _matches(sheet, [r, *ROLES[r]]))}
+    outputs = {"probability", "prediction", *ROLES["probability"], *ROLES["prediction"]}
+    if {"speaker", "label"} <= offered:
+        for role in open_roles:
+            _recognise(sheet, role, ROLES[role])
+    elif "label" in sheet.roles and not sheet.keys and FILE not in sheet.cells:
+        sheet.cells["speaker"] = sheet.cells.index.astype(str)  # a column for each system
+        sheet.roles["speaker"] = "the rows"
+    elif "label" in offered and offered & {"probability", "prediction"}:
+        raise sheet.error(
+            f"predictions need to say whose they are. Add {option('columns', 'speaker', 'NAME')}, "
+            f"or {option('columns', 'label', '')} if these are scores of runs. {sheet.choices}"
+        )
+    elif "speaker" in sheet.roles or (
+        "speaker" in offered and _matches(sheet, outputs - {"score", "p"})
+    ):
+        raise sheet.error(f"predictions need the true labels. {offer_labels(sheet, sheet.free)}")
+
+
+def offer_labels(sheet: Sheet, columns: list[str]) -> str:
+    """The option that names the true labels, with the column if only one can hold them."""
+    found = [c for c in columns if sheet.cells[c].nunique() == 2 and not vocabulary.is_item(c)]
+    found = [c for c in found if vocabulary.sounds_like_label(c)] or found
+    if len(found) == 1:
+        return f"If {found[0]!r} holds them, add {option('columns', 'label', found[0])}."
+    return f"Add {option('columns', 'label', 'NAME')}. {sheet.choices}"
 
 
 def _recognise_replicates(sheet: Sheet) -> None:
@@ -200,25 +141,33 @@ def _recognise_replicates(sheet: Sheet) -> None:
         return
     names = []
     for column in _matches(sheet, [*vocabulary.REPLICATE_ALIASES, *vocabulary.REPEAT_ALIASES]):
-        cells = sheet.cells[column]
-        is_id = cells.is_unique and "architecture" in sheet.roles
-        counts_steps = "iteration" in fold(column) and parse_numbers(cells)[0].max() > 100
+        numbers = parse_numbers(sheet.cells[column])[0]
+        is_id = sheet.cells[column].is_unique and "architecture" in sheet.roles
+        # Repeats are counted one by one, and steps of training seldom are.
+        counts_steps = vocabulary.is_progress(column) and numbers.max() > min(
+            numbers.nunique(), 100
+        )
         if not is_id and not counts_steps:
             names.append(fold(bare(column)))
     _recognise(sheet, "seed", names)
 
 
-def _folds_are_splits(sheet: Sheet, options: TableOptions) -> None:
+def _check_seeds(sheet: Sheet, options: TableOptions) -> None:
+    """Folds and epochs are never seeds, even on the user's word."""
     if "seed" not in sheet.roles:
         return
+    origin = sheet.origins["seed"]
+    if vocabulary.is_progress(origin) and fold(bare(origin)) not in vocabulary.REPLICATE_ALIASES:
+        raise sheet.error(
+            f"rows by {origin!r} are a training curve, not seeds. Give each run once."
+        )
     levels = pd.Series(sheet.cells["seed"].unique(), dtype=str)
-    if "fold" not in fold(sheet.roles["seed"]) and levels.str.fullmatch(_FOLD).mean() < 0.5:
+    if "fold" not in fold(origin) and levels.str.fullmatch(_FOLD).mean() < 0.5:
         return
     if "seed" in options.columns or "split" in sheet.roles:
         raise sheet.error(
-            f"{sheet.roles['seed']} holds folds, which share training data and so are not "
-            "independent seeds. Name that column with --column split=NAME."
+            f"{origin!r} holds folds, which share training data and so are not independent seeds. "
+            f"Give it as {option('columns', 'split', origin)}."
         )
-    origin = sheet.roles.pop("seed")
     sheet.assign("split", "seed")
-    sheet.roles["split"] = origin
+    sheet.roles["split"], sheet.origins["split"] = sheet.roles.pop("seed"), origin

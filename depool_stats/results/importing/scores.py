@@ -3,16 +3,21 @@
 import numpy as np
 import pandas as pd
 
+from depool_stats.errors import InputError
 from depool_stats.results.importing import vocabulary
 from depool_stats.results.importing.sheet import FILE, Sheet
 from depool_stats.results.importing.vocabulary import STATUSES, bare, canonical_metric, is_metric
+from depool_stats.results.metric_names import is_share, metric_family
 from depool_stats.results.schema import PRIMARY_METRIC
-from depool_stats.tabular.columns import fold, quoted
+from depool_stats.tabular.columns import fold, quoted, words
 from depool_stats.tabular.labels import FALSE, TRUE
 from depool_stats.tabular.numbers import describe_bad, is_missing, parse_numbers
+from depool_stats.tabular.options import option
 
 _STATUS_OF = {word: status for status, found in STATUSES.items() for word in found}
 _ROUNDING = 1e-6
+# These are often given in percent, whereas returns and losses may truly differ a hundredfold.
+_OFTEN_IN_PERCENT = ("score", "error", "wer", "cer", "eer", "der", "fpr", "fnr", "bleu", "rouge")
 
 
 def parse_scores(cells: pd.Series) -> tuple[pd.Series, pd.Series, pd.Series]:
@@ -40,20 +45,25 @@ def read_scores(sheet: Sheet, asked: str | None) -> None:
             columns[name] = cells
             continue
         values = values.mask(diverged, np.inf)
-        columns[name] = _on_one_scale(sheet, name, values) if wanted or is_metric(name) else values
+        columns[name] = _as_fractions(sheet, name, values) if is_share(name) else values
     sheet.cells = pd.DataFrame(columns)
-    _name_metrics(sheet)
+    if not sheet.ours:
+        _name_metrics(sheet)
     halves = sheet.cells.filter(["sensitivity", "specificity"]).select_dtypes("float")
     if len(set(halves) - set(sheet.faults)) == 2 and PRIMARY_METRIC not in sheet.cells:
         sheet.cells[PRIMARY_METRIC] = halves.mean(axis=1, skipna=False)
+    read_statuses(sheet)
+    if "collapsed" in sheet.roles:
+        flags = dict.fromkeys(["1", "collapsed", *TRUE], 1.0) | dict.fromkeys(["0", *FALSE], 0.0)
+        sheet.cells["collapsed"] = _translate(sheet, "collapsed", flags | {"": np.nan})
+
+
+def read_statuses(sheet: Sheet) -> None:
     if "status" in sheet.roles:
         sheet.cells["status"] = _translate(sheet, "status", _STATUS_OF)
     if "selection" in sheet.roles:
         said = dict.fromkeys(vocabulary.PARTS["other"], "validation") | {"test": "test"}
         sheet.cells["selection"] = sheet.cells["selection"].str.lower().map(said).fillna("unknown")
-    if "collapsed" in sheet.roles:
-        flags = dict.fromkeys(["1", "collapsed", *TRUE], 1.0) | dict.fromkeys(["0", *FALSE], 0.0)
-        sheet.cells["collapsed"] = _translate(sheet, "collapsed", flags | {"": np.nan})
 
 
 def _translate(sheet: Sheet, role: str, meanings: dict[str, str] | dict[str, float]) -> pd.Series:
@@ -63,80 +73,78 @@ def _translate(sheet: Sheet, role: str, meanings: dict[str, str] | dict[str, flo
         usual = "ok, diverged or failed" if role == "status" else "0 or 1"
         raise sheet.error(
             f"{sheet.roles[role]} holds {quoted(cells[unknown].unique(), 3)}. Write {usual}, "
-            f"or add --column {role}= to ignore the column.",
+            f"or add {option('columns', role, '')} to ignore the column.",
             cells.index[unknown][0],
         )
     return said.map(meanings)
 
 
-def _on_one_scale(sheet: Sheet, name: str, values: pd.Series) -> pd.Series:
-    cells, numbers = sheet.cells[name], values.to_numpy()
-    signed = cells.str.endswith("%").to_numpy()
-    large = np.isfinite(numbers) & (numbers > 1 + _ROUNDING) & ~signed
-    small = (numbers > 0) & (numbers <= 1 + _ROUNDING) & ~signed
-
-    def fault(message: str, where: np.ndarray) -> pd.Series:
-        sheet.faults.setdefault(name, str(sheet.error(message, cells.index[where][0])))
-        return values
-
-    def mixed(large: np.ndarray, small: np.ndarray) -> pd.Series:
-        return fault(
-            f"{name!r} mixes percentages, such as {cells[large].iloc[0]}, with fractions, such as "
-            f"{cells[small].iloc[0]}. Use one scale, or put % after each percentage.",
-            large if large.sum() < small.sum() else small,
-        )
-
-    if vocabulary.is_share(name):
-        outside = np.isfinite(numbers) & ((numbers < 0) | (numbers > 100 + _ROUNDING))
-        if outside.any() and canonical_metric(name) not in (None, "utility"):
-            return fault(
-                f"{name!r} cannot be {cells[outside].iloc[0]}. Leave a failed run's cell empty.",
-                outside,
-            )
-        if outside.any() or not large.any():
-            return values
-        if small.any():
-            return mixed(large, small)
-        sheet.notes.append(f"{name!r} was given in percent, and is shown as a fraction.")
+def _as_fractions(sheet: Sheet, name: str, values: pd.Series) -> pd.Series:
+    cells = sheet.cells[name]
+    plain = np.isfinite(values) & ~cells.str.endswith("%")
+    large, small = (
+        plain & (values > 1 + _ROUNDING),
+        plain & values.between(0, 1 + _ROUNDING, "right"),
+    )
+    outside = np.isfinite(values) & ~values.between(0, 100 + _ROUNDING)
+    if outside.any():
+        wrong = outside
+        fault = f"{name!r} cannot be {cells[wrong].iloc[0]}. Leave a failed run's cell empty."
+    elif large.any() and small.any():
+        wrong = large if large.sum() < small.sum() else small
+        fault = _mixed(name, cells[large].iloc[0], cells[small].iloc[0])
+    else:
+        if large.any():
+            sheet.notes.append(f"{name!r} was given in percent, and is shown as a fraction.")
         return values.mask(large, np.round(values / 100, 15))
-    found = percent_among_fractions(name, numbers, sheet.cells.get("corpus"))
-    return values if found is None else mixed(*found)
+    sheet.faults.setdefault(name, str(sheet.error(fault, cells.index[wrong][0])))
+    return values
 
 
-def percent_among_fractions(
-    name: str, numbers: np.ndarray, corpora: pd.Series | None
-) -> tuple[np.ndarray, np.ndarray] | None:
-    """Of an unknown metric, only a gap of about a hundredfold within one corpus tells."""
-    large = np.isfinite(numbers) & (numbers > 1 + _ROUNDING)
-    small = (numbers > 0) & (numbers <= 1 + _ROUNDING)
-    if not (vocabulary.may_be_percentage(name) and large.any() and small.any()):
-        return None
-    corpus = np.zeros(len(numbers)) if corpora is None else pd.factorize(corpora)[0]
-    high, low = (pd.Series(numbers[side]).groupby(corpus[side]) for side in (large, small))
-    gap = high.median() / low.median()
-    mixed = gap.index[
-        (gap.between(40, 250) & (high.min() > 5) & (high.max() <= 100)).reindex(gap.index)
-    ]
-    return (large & (corpus == mixed[0]), small & (corpus == mixed[0])) if len(mixed) else None
+def _mixed(name: str, large: object, small: object) -> str:
+    return (
+        f"{name!r} mixes percentages, such as {large}, with fractions, such as {small}. "
+        "Use one scale, or put % after each percentage."
+    )
+
+
+def refuse_mixed_scales(runs: pd.DataFrame, metric: str) -> None:
+    """Of a metric that may be a share, only a gap of about a hundredfold within a corpus tells."""
+    family, values = metric_family(metric), runs[metric][np.isfinite(runs[metric])]
+    if family not in (None, *_OFTEN_IN_PERCENT) or not values.between(0, 100).all():
+        return
+    for _, own in values.groupby(runs.get("corpus", np.zeros(len(values)))):
+        large, small = own[own > 1 + _ROUNDING], own[own.between(0, 1 + _ROUNDING, "right")]
+        # Under an unknown name, one low run among a system's high ones is a run that went badly.
+        on_both_sides = set(runs["architecture"][large.index]) & set(
+            runs["architecture"][small.index]
+        )
+        if family is None and on_both_sides and len(small) < 3 and len(large) > len(small):
+            continue
+        if large.min() > 5 and 40 <= large.median() / small.median() <= 250:
+            raise InputError(
+                f"{_mixed(metric, large.iloc[0], small.iloc[0])} If they are on one scale, name "
+                "the column for what it is, such as 'return' or 'loss'."
+            )
 
 
 def _name_metrics(sheet: Sheet) -> None:
+    """`metrics.test_acc` becomes `accuracy`, unless two columns have an equal claim to the name."""
     numeric = [name for name in sheet.free if sheet.cells[name].dtype.kind == "f"]
     offers: dict[str, list[str]] = {}
-    for name in numeric:
+    for name in (name for name in numeric if not vocabulary.is_setting(name)):
         offers.setdefault(canonical_metric(name) or bare(name), []).append(name)
-    recalls = [name for name in numeric if fold(bare(name)) in ("recall", "testrecall")]
-    if "specificity" in offers and recalls:
-        offers.setdefault("sensitivity", recalls)
     for metric, names in offers.items():
         # Beside `test_acc`, a plain `acc` is the training score.
-        names = [name for name in names if "test" in vocabulary.words(name)] or names
+        names = [name for name in names if "test" in words(name)] or names
         if len(names) > 1 or names == [metric] or metric in vocabulary.ROLES:
             continue
         if metric in sheet.cells:
-            sheet.cells[f"{metric} (unused)"] = sheet.cells[metric]
-            sheet.faults.pop(metric, None)
-        sheet.cells[metric] = sheet.cells[names[0]]
-        sheet.aliases[names[0]] = metric
-        if names[0] in sheet.faults:
-            sheet.faults[metric] = sheet.faults[names[0]]
+            sheet.notes.append(f"{metric!r} means the column {names[0]!r}.")
+        renamed = {metric: f"{metric} (unused)", names[0]: metric}
+        sheet.cells = sheet.cells.rename(columns=renamed)
+        sheet.faults = {renamed.get(name, name): fault for name, fault in sheet.faults.items()}
+    recalls = [name for name in sheet.free if fold(name) in ("recall", "testrecall")]
+    usable = len(recalls) == 1 and recalls[0] not in sheet.faults
+    if usable and "specificity" in sheet.cells and "sensitivity" not in sheet.cells:
+        sheet.cells["sensitivity"] = sheet.cells[recalls[0]]

@@ -7,10 +7,8 @@ import numpy as np
 import pandas as pd
 
 from depool_stats.results.importing.sheet import FILE, ROWS_A_FILE, Sheet
-from depool_stats.results.importing.vocabulary import PREDICTION_ALIASES
+from depool_stats.results.importing.vocabulary import SPEAKER_NAMES
 from depool_stats.tabular.columns import fold
-
-_SPEAKER = {"speaker", *PREDICTION_ALIASES["speaker"]}
 
 
 def with_file_names(sheets: Sequence[Sheet], paths: Sequence[Path | None]) -> list[Sheet]:
@@ -19,7 +17,7 @@ def with_file_names(sheets: Sequence[Sheet], paths: Sequence[Path | None]) -> li
     groups: dict[object, list[tuple[Sheet, str]]] = {}
     for number, (sheet, path) in enumerate(zip(sheets, paths, strict=True)):
         columns = tuple(sheet.cells.columns)
-        stackable = len(sheet.cells) == 1 or _SPEAKER.intersection(map(fold, columns))
+        stackable = len(sheet.cells) == 1 or SPEAKER_NAMES.intersection(map(fold, columns))
         name = next(names) if path else sheet.source
         groups.setdefault(columns if stackable else number, []).append((sheet, name))
     return [_stacked(group) for group in groups.values()]
@@ -31,7 +29,7 @@ def _stacked(group: list[tuple[Sheet, str]]) -> Sheet:
     file = np.repeat(np.arange(len(sheets)), [len(sheet.cells) for sheet in sheets])
     cells.index += file * ROWS_A_FILE
     cells[FILE] = pd.Series(names, dtype=str).array.take(file)
-    return Sheet(sheets[0].source, cells, sheets[0].title, [sheet.source for sheet in sheets])
+    return Sheet(sheets[0].source, cells, [sheet.source for sheet in sheets], sheets[0].ours)
 
 
 def _file_names(paths: list[Path]) -> list[str]:

@@ -1,26 +1,26 @@
 """Tables of every shape become one row for each run, or for each prediction."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from depool_stats.results.importing import vocabulary
 from depool_stats.results.importing.names import (
     RUN_NAMES,
     names_replicates,
     take_replicates_from_names,
 )
-from depool_stats.results.importing.roles import column_meant
-from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions
-from depool_stats.results.importing.vocabulary import is_metric
+from depool_stats.results.importing.replicates import refuse_curve_columns
+from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions, counted
+from depool_stats.results.importing.vocabulary import column_meant, is_metric
 from depool_stats.results.importing.wide import labels_rows, lengthen, numeric_columns
+from depool_stats.results.metric_names import known_direction
 from depool_stats.tabular.columns import fold, quoted
+from depool_stats.tabular.numbers import is_missing
+from depool_stats.tabular.options import option
 from depool_stats.tabular.reading import UNNAMED
 
-_UNNAMED = re.compile(rf"{UNNAMED}\d+|Unnamed: \d+")
-DEFAULT_METRIC = "score"
+NAMELESS = "value"  # a wide table does not name its metric, and so not its direction either
 
 
 def reshape(sheet: Sheet, options: TableOptions) -> None:
@@ -30,39 +30,74 @@ def reshape(sheet: Sheet, options: TableOptions) -> None:
             lengthen(sheet, replace(options, metric=None), "probability")
             if "probability" not in sheet.cells:
                 raise sheet.error(
-                    "there are speakers and labels but no predictions. Add --column "
-                    f"probability=NAME or prediction=NAME. Other columns: {quoted(sheet.free, 40)}."
+                    "there are speakers and labels but no predictions. Add "
+                    f"{option('columns', 'probability', 'NAME')}, or for predicted classes "
+                    f"{option('columns', 'prediction', 'NAME')}. {sheet.choices}"
                 )
             sheet.roles["probability"] = "the cells under them"
-            sheet.cells = sheet.cells[sheet.cells["probability"] != ""]  # not tested by that run
+            sheet.cells = sheet.cells[
+                ~is_missing(sheet.cells["probability"])
+            ]  # not tested by that run
     elif not _spread_metrics(sheet, options):
-        lengthen(sheet, options, options.metric or _implied_metric(sheet))
+        lengthen(sheet, options, options.metric or NAMELESS)
     if "architecture" not in sheet.roles:
         _find_architecture(sheet)
     take_replicates_from_names(sheet, options)
 
 
-def _implied_metric(sheet: Sheet) -> str:
-    """A wide table does not name its metric, but its title or its file may call it a loss."""
-    losses = [word for word in vocabulary.words(sheet.title) if vocabulary.sounds_like_loss(word)]
-    return next((word for word in losses if is_metric(word)), DEFAULT_METRIC)
+def require_keys(sheet: Sheet) -> None:
+    """Rows with neither a system nor a score, such as MLflow's parent runs, are no runs."""
+    scores = [column for column in sheet.free if is_metric(column)]
+    if scores and (idle := (sheet.cells[["architecture", *scores]] == "").all(axis=1)).any():
+        sheet.cells = sheet.cells[~idle]
+        sheet.notes.append(f"Left out: {counted(idle.sum(), 'row')} with no system and no score.")
+    for role in (role for role in (*sheet.keys, "speaker") if role in sheet.roles):
+        if (blank := sheet.cells[role] == "").any():
+            raise sheet.error(
+                f"the {role} ({sheet.roles[role]}) is empty, in {counted(blank.sum(), 'row')} in "
+                "all. Fill it in on every row, also under merged cells, or delete such rows.",
+                sheet.cells.index[blank][0],
+            )
+    for role in ("seed", "split"):
+        if role in sheet.roles and not sheet.ours:
+            _refuse_odd_label(sheet, role)
+
+
+def _refuse_odd_label(sheet: Sheet, role: str) -> None:
+    """Under `Run 1` and `Run 2`, a label of another form is a summary in words that we lack."""
+    labels = pd.Series(sheet.cells[role].unique(), dtype=str)
+    forms = labels.str.lower().str.replace(r"[ _-]*\d+([.,]\d+)?(e\+?\d+)?", "#", regex=True)
+    counts = forms.value_counts()
+    if (
+        len(counts) > 1
+        and counts.iloc[0] > 1
+        and (odd := ~forms.str.contains("#$")).any()
+        and counts.index[0].endswith("#")
+    ):
+        raise sheet.error(
+            f"{labels[odd].iloc[0]!r} is no {role}: the others are numbered. If the row sums up "
+            "others, delete it; otherwise give it a number.",
+            sheet.cells.index[sheet.cells[role] == labels[odd].iloc[0]][0],
+        )
 
 
 def _drop_row_numbers(sheet: Sheet) -> None:
-    """The index that pandas and R write by default."""
-    for column in filter(_UNNAMED.fullmatch, sheet.free):
+    """The index that pandas and R write. If it starts again for each system, it may count folds."""
+    for column in [name for name in sheet.free if name.startswith(UNNAMED)]:
         cells = sheet.cells[column]
         if cells[cells != ""].str.isdigit().all():
             sheet.cells = sheet.cells.drop(columns=column)
+            if not cells.is_unique and "architecture" in sheet.roles:
+                sheet.cells["index"] = cells
 
 
 def _spread_metrics(sheet: Sheet, options: TableOptions) -> bool:
     """A `metric` column names what the `value` column holds."""
     by_name = {fold(column): column for column in sheet.free}
     names = by_name.get("metric") or by_name.get("metricname") or by_name.get("measure")
-    if names is None and "variable" in by_name:  # as pandas.melt leaves it
-        variables = sheet.cells[by_name["variable"]].unique()
-        names = by_name["variable"] if all(map(is_metric, variables)) else None
+    for name in by_name.keys() & {"variable", "key", "tag"}:  # from pandas, MLflow, TensorBoard
+        if names is None and any(map(is_metric, sheet.cells[by_name[name]].unique())):
+            names = by_name[name]
     if names is None or names in numeric_columns(sheet):
         return False
     value = next(
@@ -74,7 +109,9 @@ def _spread_metrics(sheet: Sheet, options: TableOptions) -> bool:
         return False
     if value is None:  # a wide table
         if len(kinds) > 1:
-            raise sheet.error(f"{names!r} holds {quoted(kinds)}. Add --where {names}=VALUE.")
+            raise sheet.error(
+                f"{names!r} holds {quoted(kinds)}. Add {option('where', names, 'VALUE')}."
+            )
         sheet.cells = sheet.cells.drop(columns=names)
         lengthen(sheet, options, asked or kinds[0])
         return True
@@ -83,22 +120,12 @@ def _spread_metrics(sheet: Sheet, options: TableOptions) -> bool:
         and "corpus" in sheet.roles
         and (named.groupby(sheet.cells["corpus"]).nunique().max() == 1)
     ):
-        if len(set(map(vocabulary.sounds_like_loss, kinds))) > 1:
-            sheet.faults[value] = (
-                f"{value!r} holds {quoted(kinds)}: higher is better for some and worse for others. "
-                f"Negate the losses, or add --where {names}=VALUE."
-            )
-        sheet.notes.append(
-            f"{value!r} is a different metric on different corpora: {quoted(kinds)}."
-        )
-        sheet.cells = sheet.cells.drop(columns=names)
-        if all(map(vocabulary.sounds_like_loss, kinds)):
-            sheet.cells = sheet.cells.assign(loss=sheet.cells[value])
+        _read_unlike_metrics(sheet, names, value, kinds)
         return True
     if column_meant([value], asked) and not column_meant(kinds, asked):
-        raise sheet.error(f"{value!r} holds {quoted(kinds)}. Give such a name to --metric.")
+        raise sheet.error(f"{value!r} holds {quoted(kinds)}. Add {option('metric', 'NAME')}.")
     others = sheet.cells.drop(columns=[names, value, *filter(kinds.__contains__, sheet.free)])
-    others = others.drop(columns=[c for c in others if fold(c) == "timestamp"])
+    others = others.drop(columns=[c for c in others if fold(c) in ("timestamp", "walltime")])
     if others.columns.empty:
         return False
     # Rows that nothing tells apart are matched in order.
@@ -114,20 +141,34 @@ def _spread_metrics(sheet: Sheet, options: TableOptions) -> bool:
     return True
 
 
+def _read_unlike_metrics(sheet: Sheet, names: str, value: str, kinds: list[str]) -> None:
+    """Each corpus has a metric of its own."""
+    directions = set(map(known_direction, kinds))
+    if len(directions) > 1:
+        raise sheet.error(
+            f"{value!r} holds {quoted(kinds)}, which may not all be better the same way. Add "
+            f"{option('where', names, 'VALUE')}, or negate the losses and delete {names!r}."
+        )
+    sheet.notes.append(f"{value!r} is a different metric on different corpora: {quoted(kinds)}.")
+    sheet.cells = sheet.cells.drop(columns=names)
+    if directions != {True} and known_direction(value):
+        sheet.cells = sheet.cells.rename(columns={value: NAMELESS})
+
+
 def _find_architecture(sheet: Sheet) -> None:
     numeric = numeric_columns(sheet)
     texts = [c for c in sheet.free if c not in numeric and labels_rows(sheet, c)]
     wide_by_replicate = any("names of the columns" in origin for origin in sheet.roles.values())
     runs = [c for c in texts if fold(c) in RUN_NAMES and names_replicates(sheet, c)]
-    if runs or (len(texts) == 1 and _UNNAMED.fullmatch(texts[0]) and wide_by_replicate):
+    if runs or (len(texts) == 1 and texts[0].startswith(UNNAMED) and wide_by_replicate):
         sheet.assign("architecture", (runs or texts)[0])
     elif FILE in sheet.cells and (not texts or names_replicates(sheet, FILE)):
         sheet.assign("architecture", FILE)
         sheet.roles["architecture"] = "the file's name"
     else:
-        by_file = ", or architecture=file for the files' names" * (FILE in sheet.cells)
-        raise sheet.error(
-            f"no column names the systems. Add --column architecture=NAME{by_file}; the columns "
-            f"are {quoted([*texts, *(c for c in sheet.free if c not in texts)], 40)}. "
-            "If each score column is a system, add --wide architecture."
-        )
+        if not texts:
+            refuse_curve_columns(sheet)
+        cure = f"Add {option('columns', 'architecture', 'NAME')}. {sheet.choices}"
+        if len(numeric) > 1 and not all(map(is_metric, numeric)) and not texts:
+            cure += f" If each column of numbers is a system, add {option('wide', 'architecture')}."
+        raise sheet.error(f"no column names the systems. {cure}")

@@ -1,15 +1,18 @@
 """One table on its way in, and what a user may have to say about it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
 from depool_stats.errors import InputError
 from depool_stats.results.schema import RUN_KEY
+from depool_stats.tabular.columns import quoted
 
 ROWS_A_FILE = 10**9
 FILE = "file"  # a column that several files gain, holding each one's name
+ROW = "row"  # named as a column, it is a row's place among those of its system
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,10 @@ class TableOptions:
     positive: str | None = None  # which label of a table of predictions is positive
     sheet: str | None = None
 
+    @property
+    def rearrange(self) -> bool:
+        return bool(self.columns or self.where or self.ignore or self.wide)
+
 
 @dataclass
 class Sheet:
@@ -32,12 +39,12 @@ class Sheet:
 
     source: str
     cells: pd.DataFrame
-    title: str = ""  # the file's name and the text above the header
     files: list[str] = field(default_factory=list)  # if several are stacked, ROWS_A_FILE apart
+    ours: bool = False  # written by a sweep or by `read_results`, so each name means what it says
     roles: dict[str, str] = field(default_factory=dict)  # role: where it came from, in words
+    origins: dict[str, str] = field(default_factory=dict)  # role: the user's column, if any
     notes: list[str] = field(default_factory=list)
     faults: dict[str, str] = field(default_factory=dict)  # column: why it cannot be ranked
-    aliases: dict[str, str] = field(default_factory=dict)  # column: the metric copied from it
 
     @property
     def keys(self) -> list[str]:
@@ -46,6 +53,10 @@ class Sheet:
     @property
     def free(self) -> list[str]:
         return [name for name in self.cells.columns if name not in self.roles]
+
+    @property
+    def choices(self) -> str:
+        return f"The columns are {quoted(self.free, 40)}."
 
     def error(self, message: str, row: int | None = None) -> InputError:
         if row is None:
@@ -57,9 +68,23 @@ class Sheet:
 
     def assign(self, role: str, column: str) -> None:
         """Give a column its role, moving aside another column of the role's name."""
-        names = {role: f"{role} (unused)", column: role}
-        self.cells = self.cells.rename(columns=names)
-        self.roles[role] = repr(column)
+        self.cells = self.cells.rename(columns={role: f"{role} (unused)", column: role})
+        self.roles[role], self.origins[role] = repr(column), column
+
+
+def group_numbers(table: pd.DataFrame, columns: Iterable[str]) -> np.ndarray:
+    """For each row, a number that rows alike in those columns share, in order of appearance."""
+    group = np.zeros(len(table), int)
+    for column in columns:
+        codes, levels = table[column].array.factorize()
+        group = group * (len(levels) + 1) + codes + 1
+        if group.max(initial=0) > 2**32:  # before it can overflow
+            group = pd.factorize(group)[0]
+    return np.asarray(pd.factorize(group)[0])
+
+
+def has_repeats(table: pd.DataFrame, columns: Iterable[str]) -> bool:
+    return bool(group_numbers(table, columns).max(initial=-1) + 1 < len(table))
 
 
 def counted(count: int, noun: str) -> str:

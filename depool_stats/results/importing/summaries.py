@@ -1,7 +1,6 @@
 """Averages and notes that people put under or beside their data.
 
-`mean` and `max` are also ways of pooling, so such a name alone never condemns a system. A wide
-table's summary columns are judged here too, once they have become rows.
+`mean` and `max` are also ways of pooling, so such a name alone never condemns a system.
 """
 
 import numpy as np
@@ -9,63 +8,60 @@ import pandas as pd
 
 from depool_stats.results.importing.scores import parse_scores
 from depool_stats.results.importing.sheet import FILE, Sheet, counted
-from depool_stats.results.importing.vocabulary import is_metric, is_summary, words
-from depool_stats.tabular.columns import fold, quoted
+from depool_stats.results.importing.vocabulary import (
+    POOLINGS,
+    STATISTICS,
+    is_metric,
+    is_summary,
+    is_summary_row,
+)
+from depool_stats.tabular.columns import fold, quoted, words
 
-_STATISTICS = {
-    **dict.fromkeys(["mean", "average", "avg", "all"], "mean"),
-    **dict.fromkeys(["std", "stdev", "stddev", "sd"], "std"),
-    **dict.fromkeys(["se", "sem"], "sem"),
-    **{name: name for name in ("median", "min", "max", "sum")},
-    "variance": "var",
-}
 _SPREADS = {"std", "sem", "var"}
-_ABBREVIATIONS = {"se", "sd", "sem"}  # also countries and languages
+_ABBREVIATIONS = {"se", "sd", "sem", "ci"}  # also countries and languages
 _SYSTEMS = ("architecture", "backbone")
 
 
 def drop_summary_rows(sheet: Sheet) -> None:
+    """Rows that are labelled as a summary where a seed, fold or corpus belongs, and footnotes."""
     cells = sheet.cells
     roles = [role for role in (*sheet.keys, "speaker") if role in sheet.roles]
     blank = (cells[roles] == "").to_numpy(bool)
-    summary, names = np.zeros(len(cells), bool), []
+    summary = np.zeros(len(cells), bool)
     for column in dict.fromkeys([*roles, cells.columns[0]]):
         levels = [level for level in cells[column].unique() if level]
-        marked = [level for level in levels if is_summary(level)]
-        if marked and (incomplete := blank.any(axis=1)).any():
-            named = cells[column].isin(marked).to_numpy()
-            summary |= named & incomplete
-            marked = list(cells[column][named & ~incomplete].unique())
-        if found := _summary_levels(sheet, column, levels, marked):
-            summary |= cells[column].isin(found).to_numpy()
-            names += found * (column != "speaker")
-    summary |= _unlabelled_means(sheet) | _foot(sheet, summary, blank)
+        marked = list(filter(is_summary_row, levels))
+        named = cells[column].isin(marked).to_numpy()
+        summary |= named & blank.any(axis=1)
+        if column == "speaker":  # Max and SD are people, if they have a label as others do
+            summary |= named & ~cells["label"].isin(cells["label"][~named].unique()).to_numpy()
+        elif column not in _SYSTEMS and 0 < len(marked) < len(levels):
+            numbered = all(level[-1].isdigit() for level in levels if level not in marked)
+            if numbered or (column in roles and not set(map(fold, marked)) <= _ABBREVIATIONS):
+                summary |= named
+    summary |= _foot(sheet, summary, blank)
+    _drop(sheet, summary, counted(summary.sum(), "row"))
+
+
+def drop_summary_systems(sheet: Sheet) -> None:
+    """Supposed systems, from rows or from a wide table's columns, that only sum up the others."""
+    for role in (role for role in _SYSTEMS if role in sheet.roles):
+        levels = [level for level in sheet.cells[role].unique() if level]
+        marked = list(filter(is_summary, levels))
+        if sheet.origins.get(role) == "architecture" and "seed" in sheet.roles:  # as in runs.csv
+            marked = [name for name in marked if name not in POOLINGS]
+        found = [name for name in marked if _sums_up(sheet, role, name, levels, marked)]
+        found += _of_one_system(sheet, role, levels)
+        _drop(sheet, sheet.cells[role].isin(found).to_numpy(), quoted(found))
+    _drop(sheet, _unlabelled_means(sheet), "the last rows")
+
+
+def _drop(sheet: Sheet, summary: np.ndarray, what: str) -> None:
     if summary.all():
         raise sheet.error("every row is a summary. Give the runs that it sums up.")
     if summary.any():
-        sheet.cells = cells[~summary]
-        what = quoted(names) if names else counted(cells.index[summary].nunique(), "row")
+        sheet.cells = sheet.cells[~summary]
         sheet.notes.append(f"Left out as summaries or notes: {what}.")
-
-
-def _summary_levels(sheet: Sheet, column: str, levels: list[str], marked: list[str]) -> list[str]:
-    if column in _SYSTEMS:
-        found = [name for name in marked if _sums_up(sheet, column, name, levels, marked)]
-        return found + _of_one_system(sheet, column, levels)
-    if len(marked) in (0, len(levels)):
-        return []
-    if column == "speaker":  # Max and SD are people, if they have a label as others do
-        named = sheet.cells["speaker"].isin(marked)
-        usual = sheet.cells["label"].isin(sheet.cells["label"][~named].unique())
-        return list(sheet.cells["speaker"][named & ~usual].unique())
-    rest = [level for level in levels if level not in marked]
-    quartiles = [level for level in rest if level in ("25%", "50%", "75%")]
-    numbered = all(level.isdigit() for level in rest if level not in quartiles)
-    if column not in sheet.roles and not numbered:
-        return []
-    if not numbered and set(map(fold, marked)) <= _ABBREVIATIONS:
-        return []
-    return marked + quartiles
 
 
 def _measures(sheet: Sheet, rows: pd.DataFrame) -> list[str]:
@@ -102,7 +98,7 @@ def _is_statistic(
 def _sums_up(sheet: Sheet, role: str, name: str, levels: list[str], marked: list[str]) -> bool:
     """Whether the rows of this supposed system are a statistic of the others."""
     parts = words(name)
-    if "±" in name or not set(parts) <= set(_STATISTICS):
+    if "±" in name or not set(parts) <= set(STATISTICS):
         return True
     systems = sheet.cells[role]
     own, earlier = sheet.cells[systems == name], levels[: levels.index(name)]
@@ -112,9 +108,9 @@ def _sums_up(sheet: Sheet, role: str, name: str, levels: list[str], marked: list
     by = [key for key in sheet.keys if key != role]
     for company in (plain, earlier):
         others = sheet.cells[systems.isin(company)]
-        if len(company) > 1 and _is_statistic(sheet, own, others, by, _STATISTICS[parts[0]]):
+        if len(company) > 1 and _is_statistic(sheet, own, others, by, STATISTICS[parts[0]]):
             # Coarse or collapsed scores match by chance, and a pooling has a row for each run.
-            is_like_a_run = name in ("mean", "max") and len(own) * len(company) >= len(others)
+            is_like_a_run = name in POOLINGS and len(own) * len(company) >= len(others)
             if is_like_a_run and _may_be_chance(sheet, own, others):
                 sheet.notes.append(f"{name!r} is ranked as a system, though it may be a summary.")
                 return False
@@ -141,7 +137,7 @@ def _of_one_system(sheet: Sheet, role: str, levels: list[str]) -> list[str]:
     """Such as `cnn (mean)` under the runs of `cnn`, or `cnn_std` beside `cnn_mean`."""
     by_words, found = {tuple(words(level)): level for level in levels}, []
     for parts, name in by_words.items():
-        if len(parts) < 2 or (statistic := _STATISTICS.get(parts[-1])) is None:
+        if len(parts) < 2 or (statistic := STATISTICS.get(parts[-1])) is None:
             continue
         stem = parts[:-1]
         sibling = (
@@ -155,10 +151,12 @@ def _of_one_system(sheet: Sheet, role: str, levels: list[str]) -> list[str]:
                 [parse_scores(rows[column])[0].abs().mean() for rows in (own, others)]
                 for column in _measures(sheet, own)
             ]
-            found += [name] * any(3 * spread < level for spread, level in sizes)
+            if any(3 * spread < level for spread, level in sizes):
+                found.append(name)
         elif len(own) < len(others):
             by = [key for key in sheet.keys if key not in (role, "architecture", "seed", "split")]
-            found += [name] * _is_statistic(sheet, own, others, by, statistic)
+            if _is_statistic(sheet, own, others, by, statistic):
+                found.append(name)
     return found
 
 

@@ -1,6 +1,7 @@
-"""Tables of text in, `Results` out."""
+"""The steps from tables to `Results`: `interpret` for each table of text, then `assemble`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,26 +9,40 @@ import pandas as pd
 from depool_stats.errors import InputError
 from depool_stats.results.bundle import Results
 from depool_stats.results.importing import vocabulary
-from depool_stats.results.importing.identity import one_row_a_run, require_keys, unify_spellings
-from depool_stats.results.importing.metric import choose_metric, score_columns
-from depool_stats.results.importing.predictions import check_predictions, read_predictions, runs_of
-from depool_stats.results.importing.roles import find_roles, keep_rows
-from depool_stats.results.importing.scores import percent_among_fractions, read_scores
-from depool_stats.results.importing.shapes import reshape
+from depool_stats.results.importing.identity import one_row_a_run, unify_spellings
+from depool_stats.results.importing.metric import choose_metric, refuse_mixed_metrics, score_columns
+from depool_stats.results.importing.predictions import (
+    check_predictions,
+    read_predictions,
+    refuse_gaps,
+    runs_of,
+)
+from depool_stats.results.importing.replicates import find_runs, shared_factors
+from depool_stats.results.importing.roles import find_roles
+from depool_stats.results.importing.rows import keep_chosen, keep_test_rows
+from depool_stats.results.importing.scores import read_scores, refuse_mixed_scales
+from depool_stats.results.importing.shapes import require_keys, reshape
 from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions, counted
-from depool_stats.results.importing.summaries import drop_summary_rows
-from depool_stats.results.importing.trackers import unpack_dictionaries
+from depool_stats.results.importing.summaries import drop_summary_rows, drop_summary_systems
+from depool_stats.results.importing.trackers import unpack_tracker
+from depool_stats.results.metric_names import known_direction
 from depool_stats.results.schema import METRICS, RUN_KEY, Selection
 from depool_stats.tabular.columns import quoted
+from depool_stats.tabular.options import option
 
 
 def interpret(sheet: Sheet, options: TableOptions) -> None:
-    unpack_dictionaries(sheet)
-    keep_rows(sheet, options)
-    find_roles(sheet, options)
-    drop_summary_rows(sheet)
-    reshape(sheet, options)
-    drop_summary_rows(sheet)  # a wide table's systems are known only now
+    """Text becomes typed columns under our names, with a row for each run or prediction."""
+    if sheet.ours:
+        sheet.roles = {name: repr(name) for name in sheet.cells if name in vocabulary.ROLES}
+    else:
+        unpack_tracker(sheet)
+        keep_chosen(sheet, options)
+        keep_test_rows(sheet)
+        find_roles(sheet, options)
+        drop_summary_rows(sheet)
+        reshape(sheet, options)
+        drop_summary_systems(sheet)
     require_keys(sheet)
     if "speaker" in sheet.roles:
         read_predictions(sheet, options.positive)
@@ -36,51 +51,50 @@ def interpret(sheet: Sheet, options: TableOptions) -> None:
 
 
 def assemble(sheets: Sequence[Sheet], options: TableOptions) -> Results:
-    """Join interpreted tables. The metric stays None if several columns could be it."""
-    notes = [note for sheet in sheets for note in sheet.notes]
-    faults = {name: fault for sheet in sheets for name, fault in sheet.faults.items()}
-    aliases = {name: metric for sheet in sheets for name, metric in sheet.aliases.items()}
+    """Join and check typed tables. The metric, or its direction, is None if it must be asked."""
     refuse_unlike_keys({sheet.source: sheet.keys for sheet in sheets})
     of_runs = [sheet for sheet in sheets if "speaker" not in sheet.roles]
     of_speakers = [sheet for sheet in sheets if "speaker" in sheet.roles]
-    predictions = check_predictions(_stack(of_speakers, notes), notes) if of_speakers else None
-    runs = _stack(of_runs, notes) if of_runs else runs_of(predictions)
+    notes = [note for sheet in sheets for note in sheet.notes]
+    predictions = None
+    for sheet in of_speakers:
+        refuse_gaps(sheet)
+    if of_speakers:
+        sheet = _stack(of_speakers, notes)
+        check_predictions(sheet)
+        predictions = sheet.cells
+    sheet = _stack(of_runs, notes) if of_runs else replace(sheet, cells=runs_of(sheet))
 
-    metric = choose_metric(runs, options.metric, aliases)
-    scores = [metric] if metric else score_columns(runs, aliases)
-    for name, fault in faults.items():
-        if name in scores or (metric is None and name not in aliases):
-            raise InputError(fault)
-    if faults:
-        runs = runs.drop(columns=list(faults))
-        notes.append(f"Not used, since some values cannot be right: {quoted(faults)}.")
-    if metric:
-        for sheet in (sheet for sheet in of_runs if metric not in sheet.cells):
-            raise sheet.error(f"there is no {metric!r}, which the other tables have.")
-        if len(of_runs) > 1:
-            _refuse_mixed_scales(runs, metric)
-        runs = _drop_unscored_corpora(runs, metric, notes)
-    runs = _with_status(runs, [name for name in scores if name in METRICS] or scores)
-    runs = one_row_a_run(runs, scores, notes, anonymous=options.columns.get("seed") == "")
-    runs = _with_collapse(runs.drop(columns=FILE, errors="ignore"), notes)
-    if of_runs and predictions is not None:
-        _refuse_unmatched(runs, predictions)
-    if "split" in runs and runs["split"].nunique() > 1 and "selection" not in runs:
-        notes.append(
-            "Folds share training data, so they count as splits, not as independent seeds."
-        )
-    selection = _selection(runs, metric, notes)
-    if selection == "test":  # so that the table alone still says it
-        runs = runs.assign(selection=selection)
+    metric = choose_metric(sheet.cells, options.metric)
+    if of_runs:
+        if not sheet.ours:
+            find_runs(sheet, options, metric)
+            metric = metric or choose_metric(sheet.cells, None)  # a log has lost its curves
+        _check_scores(sheet, of_runs, metric)
+        _add_status(sheet, metric)
+        one_row_a_run(sheet, anonymous=sheet.ours or options.columns.get("seed") == "")
+        _add_collapse(sheet)
+        if predictions is not None:
+            _refuse_unmatched(sheet.cells, predictions)
+    _note_design(sheet)
+    runs = sheet.cells
     first = [name for name in (*RUN_KEY, "status") if name in runs]
+    rest = [name for name in runs if name not in (*first, FILE, "index")]
     return Results(
-        runs=runs[[*first, *runs.columns.drop(first)]].reset_index(drop=True),
+        runs=runs[[*first, *rest]].reset_index(drop=True),
         predictions=predictions,
-        selection=selection,
+        selection=selection_of(runs),
         metric=metric,
+        higher_is_better=known_direction(metric or ""),
         synthetic="corpus" in runs and bool(runs["corpus"].isin(vocabulary.DEMO_CORPORA).any()),
+        only_predictions=not of_runs,
         notes=list(dict.fromkeys(notes)),
     )
+
+
+def selection_of(runs: pd.DataFrame) -> Selection:
+    said = set(runs["selection"].unique()) if "selection" in runs else set()
+    return "test" if "test" in said else "validation" if said == {"validation"} else "unknown"
 
 
 def refuse_unlike_keys(keys: dict[str, list[str]]) -> None:
@@ -89,62 +103,81 @@ def refuse_unlike_keys(keys: dict[str, list[str]]) -> None:
         if having and (lacking := [source for source in keys if source not in having]):
             raise InputError(
                 f"{having[0]} names the {role} and {lacking[0]} does not, so their runs cannot be "
-                f"matched. Add that column, or ignore it with --column {role}= and no name."
+                "matched. Add that column."
             )
 
 
-def _stack(sheets: Sequence[Sheet], notes: list[str]) -> pd.DataFrame:
-    return unify_spellings(pd.concat([sheet.cells for sheet in sheets], ignore_index=True), notes)
+def _stack(sheets: Sequence[Sheet], notes: list[str]) -> Sheet:
+    sheet = replace(sheets[0], notes=notes)
+    if len(sheets) > 1:
+        sheet.cells = pd.concat([each.cells for each in sheets])
+        sheet.faults = {name: fault for each in sheets for name, fault in each.faults.items()}
+        sheet.ours = all(each.ours for each in sheets)
+    if not sheet.cells.index.is_unique:
+        sheet.cells = sheet.cells.reset_index(drop=True)
+    unify_spellings(sheet)
+    return sheet
 
 
-def _refuse_mixed_scales(runs: pd.DataFrame, metric: str) -> None:
-    if found := percent_among_fractions(metric, runs[metric].to_numpy(), runs.get("corpus")):
-        percent, fractions = (runs[FILE][side].iloc[0] for side in found)
-        raise InputError(
-            f"{metric!r} is in percentages in {percent!r}, and in fractions in {fractions!r}. "
-            "Use one scale."
-        )
+def _check_scores(sheet: Sheet, parts: list[Sheet], metric: str | None) -> None:
+    for name, fault in sheet.faults.items():
+        if metric in (name, None):
+            raise InputError(fault)
+    if sheet.faults:
+        sheet.cells = sheet.cells.drop(columns=list(sheet.faults), errors="ignore")
+        sheet.notes.append(f"Not used, since some values cannot be right: {quoted(sheet.faults)}.")
+    if metric is None:
+        return
+    for part in (part for part in parts if metric not in part.cells):
+        raise part.error(f"there is no {metric!r}, which the other tables have. Leave it out.")
+    runs, scored = sheet.cells, sheet.cells[metric].notna()
+    if not scored.any() and not sheet.ours:
+        raise InputError(f"{metric!r} is empty in every row. Add {option('metric', 'NAME')}.")
+    if metric not in METRICS:
+        refuse_mixed_scales(runs, metric)
+    if vocabulary.is_general(metric):
+        refuse_mixed_metrics(runs, metric, sheet.notes)
+    if "corpus" in runs and not scored.all() and not sheet.ours:
+        scored = scored.groupby(runs["corpus"]).transform("any")
+        if names := quoted(runs["corpus"][~scored].unique(), 5):
+            sheet.notes.append(f"Left out, since no system has {metric!r} there: {names}.")
+            sheet.cells = runs[scored]
 
 
-def _drop_unscored_corpora(runs: pd.DataFrame, metric: str, notes: list[str]) -> pd.DataFrame:
-    if runs[metric].isna().all():
-        raise InputError(f"{metric!r} is empty in every row. Choose another with --metric NAME.")
-    if "corpus" not in runs:
-        return runs
-    scored = runs[metric].notna().groupby(runs["corpus"]).transform("any")
-    if not scored.all():
-        names = quoted(runs["corpus"][~scored].unique(), 5)
-        notes.append(f"Left out, since no system has {metric!r} there: {names}.")
-    return runs[scored]
-
-
-def _with_status(runs: pd.DataFrame, scores: list[str]) -> pd.DataFrame:
+def _add_status(sheet: Sheet, metric: str | None) -> None:
     """A score that an unfinished run left behind is not a result."""
-    status = runs["status"].fillna("ok") if "status" in runs else pd.Series("ok", runs.index)
-    if scores:
-        status = status.mask((status == "ok") & np.isinf(runs[scores]).any(axis=1), "diverged")
-        status = status.mask((status == "ok") & runs[scores].isna().all(axis=1), "failed")
-    outcomes = [
-        name
-        for name in runs.select_dtypes("float")
-        if name in (*scores, "collapsed") or vocabulary.canonical_metric(name)
-    ]
-    return runs.assign(status=status, **{n: runs[n].where(status == "ok") for n in outcomes})
+    runs = sheet.cells
+    status = np.full(len(runs), "ok", dtype=object)
+    if "status" in runs:
+        status = np.array(runs["status"].to_numpy(object, na_value="ok"))
+    scores = [metric] if metric else score_columns(runs)
+    if scores and not (sheet.ours and "status" in runs):
+        values = np.array([runs[name] for name in scores], dtype=float)
+        status[(status == "ok") & np.isinf(values).any(axis=0)] = "diverged"
+        status[(status == "ok") & np.isnan(values).all(axis=0)] = "failed"
+    outcomes = {}
+    if (status != "ok").any():
+        names = {*scores, *METRICS, "collapsed"}.intersection(runs.select_dtypes("float"))
+        outcomes = {name: runs[name].where(status == "ok") for name in names}
+    sheet.cells = runs.assign(status=status, **outcomes)
 
 
-def _with_collapse(runs: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    if {"sensitivity", "specificity"} <= set(runs.select_dtypes("float")) and (
-        "collapsed" not in runs or runs["collapsed"].isna().all()
-    ):
+def _add_collapse(sheet: Sheet) -> None:
+    runs = sheet.cells
+    if "collapsed" in runs and runs["collapsed"].notna().all():
+        return
+    if all(
+        name in runs and runs[name].dtype.kind == "f" for name in ("sensitivity", "specificity")
+    ) and ("collapsed" not in runs or runs["collapsed"].isna().all()):
         gap = (runs["sensitivity"] - runs["specificity"]).abs()
-        runs = runs.assign(collapsed=(gap > 1 - 1e-6).astype(float).where(gap.notna()))
-        notes.append("Collapse is read from sensitivity and specificity.")
-    if (
-        "collapsed" in runs
-        and (unknown := runs["collapsed"].isna() & (runs["status"] == "ok")).any()
+        sheet.cells = runs = runs.assign(
+            collapsed=(gap > 1 - 1e-6).astype(float).where(gap.notna())
+        )
+        sheet.notes.append("Collapse is read from sensitivity and specificity.")
+    if "collapsed" in runs and (
+        count := (runs["collapsed"].isna() & (runs["status"] == "ok")).sum()
     ):
-        notes.append(f"Whether they collapsed is unknown for {counted(unknown.sum(), 'run')}.")
-    return runs
+        sheet.notes.append(f"Whether they collapsed is unknown for {counted(count, 'run')}.")
 
 
 def _refuse_unmatched(runs: pd.DataFrame, predictions: pd.DataFrame) -> None:
@@ -159,12 +192,11 @@ def _refuse_unmatched(runs: pd.DataFrame, predictions: pd.DataFrame) -> None:
         )
 
 
-def _selection(runs: pd.DataFrame, metric: str | None, notes: list[str]) -> Selection:
-    said = set(runs["selection"].fillna("unknown")) if "selection" in runs else set()
-    terms = set(vocabulary.words(metric or ""))
-    if {"best", "max", "peak"} & terms and "test" in terms and not terms & {"at", "val", "valid"}:
-        notes.append(f"{metric!r} is read as the best of several test scores.")
-        return "test"
-    if terms & vocabulary.PARTS["other"] and "test" not in terms:
-        notes.append(f"{metric!r} is not a test score, and may have guided training or tuning.")
-    return "test" if "test" in said else "validation" if said == {"validation"} else "unknown"
+def _note_design(sheet: Sheet) -> None:
+    runs = sheet.cells
+    if "split" in runs and not sheet.ours and runs["split"].nunique() > 1:
+        sheet.notes.append("Folds share training data, so they count as splits, not as seeds.")
+    if "seed" in runs and runs["seed"].is_unique:
+        # With a seed of its own for every run, no duplicate betrays a factor that has no role.
+        for column in shared_factors(runs, [key for key in sheet.keys if key != "seed"]):
+            sheet.notes.append(f"A system's runs also differ in {column!r}, which plays no role.")

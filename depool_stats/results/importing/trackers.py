@@ -1,4 +1,4 @@
-"""The table that Weights & Biases' API is usually exported to: a Python dict in each cell."""
+"""What Weights & Biases exports besides a plain table: a chart, or a Python dict in each cell."""
 
 import ast
 
@@ -8,7 +8,12 @@ from depool_stats.results.importing.sheet import Sheet
 from depool_stats.tabular.formats import as_text
 
 
-def unpack_dictionaries(sheet: Sheet) -> None:
+def unpack_tracker(sheet: Sheet) -> None:
+    if any(column.endswith(("__MIN", "__MAX", " - _step")) for column in sheet.cells):
+        raise sheet.error(
+            "this is a chart from Weights & Biases, and points of a training curve are not runs. "
+            "Export the table of runs instead."
+        )
     for column in ("config", "summary"):
         if column in sheet.cells and sheet.cells[column].str.startswith("{").all():
             records = [

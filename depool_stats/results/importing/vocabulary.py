@@ -1,10 +1,14 @@
 """The words that tables of results use. Names are folded: lower case, letters and digits only."""
 
 import re
-from itertools import pairwise
+from collections.abc import Collection
+from functools import lru_cache
 
+import pandas as pd
+
+from depool_stats.results.metric_names import exact_metric, metric_family
 from depool_stats.results.schema import METRICS
-from depool_stats.tabular.columns import fold
+from depool_stats.tabular.columns import fold, named_column, words
 
 
 def _named(*stems: str) -> list[str]:
@@ -53,7 +57,18 @@ PREDICTION_ALIASES = {
     "threshold": [],
 }
 ROLES = {**KEY_ALIASES, **RUN_ALIASES, **PREDICTION_ALIASES}
+SPEAKER_NAMES = {"speaker", *ROLES["speaker"]}
+_ITEMS = {
+    *SPEAKER_NAMES,
+    *_numbered("item", "sample", "example", "question", "utterance", "utt", "sentence", "doc"),
+    *_numbered("image", "clip", "segment", "recording", "query", "prompt"),
+}
+RUN_IDS = {"runid", "id", "run", "runname", "name", "number", "trial", "trialid"}
 
+PART_COLUMNS = {
+    *("split", "set", "subset", "partition", "phase", "stage", "part", "role", "mode"),
+    *("dataset", "data", "datasplit", "evalset", "fold", "corpus"),
+}
 PARTS = {
     "test": {"test", "testing", "heldout", "holdout"},
     "other": {"train", "training", "val", "valid", "validation", "dev", "devel", "development"},
@@ -67,51 +82,49 @@ STATUSES = {
     "failed": {
         *("failed", "fail", "failure", "crashed", "crash", "killed", "error", "timeout", "oom"),
         *("running", "scheduled", "pending", "preempted", "cancelled", "canceled", "dnf"),
+        *("pruned", "waiting"),
     },
 }
-SUMMARIES = {
-    *("mean", "average", "avg", "median", "std", "stdev", "stddev", "sd", "se", "sem", "variance"),
-    *("standarddeviation", "min", "max", "sum", "total", "grandtotal", "overall", "all", "count"),
-    *("summary", "meanrank", "avgrank", "averagerank", "rank", "wins", "subtotal", "totals"),
+# The statistic that pandas computes for each word of a summary.
+STATISTICS = {
+    **dict.fromkeys(["mean", "average", "avg", "all"], "mean"),
+    **dict.fromkeys(["std", "stdev", "stddev", "sd"], "std"),
+    **dict.fromkeys(["se", "sem", "stderr"], "sem"),
+    **{"min": "min", "minimum": "min", "max": "max", "maximum": "max"},
+    **{"median": "median", "sum": "sum", "variance": "var"},
 }
+SUMMARIES = {
+    *STATISTICS,
+    *("standarddeviation", "standarderror", "total", "grandtotal", "overall", "count", "summary"),
+    *("meanrank", "avgrank", "averagerank", "rank", "wins", "subtotal", "totals", "range", "iqr"),
+}
+_SUMMARIES_OF_RUNS = {"best", "worst", "highest", "lowest", "ci", "95ci", "var"}
+POOLINGS = ("mean", "max")  # architectures that bear a summary's name
 DEMO_CORPORA = ["synthetic-clinic", "synthetic-phone"]
-PROGRESS = {"epoch", "step", "globalstep", "trainerglobalstep"}
+_PROGRESS = {
+    *_numbered("epoch", "step", "iteration", "iter", "round", "checkpoint", "timestep", "episode"),
+    *("globalstep", "trainerglobalstep", "trainingstep", "trainingiteration", "generation"),
+    *("steps", "timesteps", "totaltimesteps", "trainepoch", "trainglobalstep", "currentepoch"),
+}
 BOOKKEEPING = {
-    *PROGRESS,
+    *_PROGRESS,
     *("id", "index", "n", "notes", "note", "comment", "comments", "user", "tags", "sweep", "cause"),
     *("created", "date", "timestamp", "starttime", "endtime", "runtime", "duration", "time"),
     *("bestepoch", "epochs", "trainspeakers", "testspeakers", "collapsedheldout", "testshare"),
+    *("fittime", "scoretime", "traintime", "walltime", "number", "totalflos"),
 }
-
-_METRIC_ALIASES = {
-    "accuracy": ["acc", "top1", "top1accuracy", "top1acc"],
-    "balanced_accuracy": ["balancedacc", "balacc", "bacc", "uar", "unweightedaveragerecall"],
-    "f1": ["fmeasure", "binaryf1"],
-    "auc": ["rocauc", "aucroc", "auroc"],
-    "sensitivity": ["sens", "tpr", "truepositiverate"],
-    "specificity": ["spec", "tnr", "truenegativerate"],
-}
-_CANONICAL = {
-    alias + end: metric
-    for metric in METRICS
-    for alias in (fold(metric), *_METRIC_ALIASES.get(metric, []))
-    for end in ("", "score")
-}
-_SHARES = {*_CANONICAL, "precision", "recall", "ppv", "npv", "auprc", "iou", "miou", "dice"}
-_ERROR_RATES = {"error", "errors", "err", "wer", "cer", "eer", "der", "fpr", "fnr"}
-_ERROR_RATES |= {"falsepositive", "falsenegative", "falsealarm", "missrate"}
-_LOSSES = {
-    *_ERROR_RATES,
-    *("loss", "logloss", "mae", "mse", "rmse", "rmsle", "mape", "smape", "nll", "brier", "ece"),
-    *("crossentropy", "perplexity", "ppl", "fid", "regret", "rank", "misclassification"),
-    *("dcf", "mindcf", "distance", "divergence", "deviance", "crps", "mase", "medae", "bce", "kl"),
-    *("cost", "latency", "duration", "runtime", "time"),
-}
-_SCORES = {"score", "result", "value", "metric", "performance", "mcc", "kappa", "r2", "ccc", "bleu"}
+_NO_SCORES = {"time", "runtime", "seconds", "second", "size", "n", "num", "weight", "fn", "unused"}
+_NO_SCORES |= {"function", "std", "sd", "sem", "stderr"}
+_SETTING = re.compile(
+    r"(params?|parameters?|config|hparams|args)[._/:]|(lr|learning.?rate|weight.?decay|dropout)\b",
+    re.IGNORECASE,
+)
+_GENERAL = {"score", "result", "value", "metric", "performance"}
+_UNDIRECTED = {"rank", "cost", "latency", "distance", "divergence", "regret", "mase", "rmsle"}
 _TRACKER_PREFIX = re.compile(
     r"^(?:params?|parameters?|metrics?|config|summary|hparams|args|tags)(?:\.|/|: ?)(?=.)", re.I
 )
-KNOWN = {*_CANONICAL, *_SCORES, *ROLES, *(name for names in ROLES.values() for name in names)}
+KNOWN = {*map(fold, METRICS), "acc", *_GENERAL, *ROLES, *(n for ns in ROLES.values() for n in ns)}
 
 
 def bare(name: str) -> str:
@@ -119,8 +132,10 @@ def bare(name: str) -> str:
     return _TRACKER_PREFIX.sub("", name)
 
 
-def words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name).casefold())
+def column_meant(columns: Collection[str], name: str) -> str | None:
+    """`named_column`, with or without a tracker's prefix."""
+    plain = [column for column in columns if fold(bare(column)) == fold(name)]
+    return named_column(columns, name) or (plain[0] if len(plain) == 1 else None)
 
 
 def is_summary(name: str) -> bool:
@@ -128,39 +143,57 @@ def is_summary(name: str) -> bool:
     return fold(name) in SUMMARIES or (bool(parts) and parts <= SUMMARIES)
 
 
+def is_summary_row(label: str) -> bool:
+    """More words mark a summary under the runs than can be denied to a system."""
+    return is_summary(label) or fold(label) in _SUMMARIES_OF_RUNS or label in ("25%", "50%", "75%")
+
+
+def is_progress(name: str) -> bool:
+    return fold(bare(name)) in _PROGRESS
+
+
+def is_item(name: str) -> bool:
+    return fold(bare(name).removesuffix(" (unused)")) in _ITEMS
+
+
+def is_setting(name: str) -> bool:
+    return bool(_SETTING.match(name))
+
+
+def is_general(name: str) -> bool:
+    """Whether the name says that there are scores, and not of what."""
+    return bool(_GENERAL.intersection(words(name)[-1:])) and metric_family(name) in (None, "score")
+
+
+def sounds_like_label(name: str) -> bool:
+    return bool({"label", "class", "dx", *ROLES["label"]}.intersection(words(name)))
+
+
+def may_be_factor(column: pd.Series) -> bool:
+    """Fractions that never recur were measured, unless their name is a setting's."""
+    measured = column.dtype.kind == "f" and column.is_unique and (column % 1).any()
+    return is_setting(str(column.name)) or not measured
+
+
 def canonical_metric(name: str) -> str | None:
     """The benchmark's name for a metric on the test set: `test/acc` is `accuracy`."""
-    if sounds_like_loss(name):
-        return None
-    return _CANONICAL.get(
+    found = exact_metric(
         "".join(w for w in words(bare(name)) if w not in ("test", "pct", "percent"))
     )
+    return found if found in METRICS and "↓" not in name else None
 
 
-def _terms(name: str) -> set[str]:
-    parts = words(bare(name))
-    return {*parts, *map("".join, pairwise(parts)), "".join(parts)}
+@lru_cache(maxsize=4096)
+def is_no_score(name: str) -> bool:
+    """Times, sizes, settings and spreads are ranked only if they are asked for."""
+    terms = words(bare(name))
+    return "".join(terms) in BOOKKEEPING or is_setting(name) or bool(_NO_SCORES.intersection(terms))
 
 
-def sounds_like_loss(name: str) -> bool:
-    terms = _terms(name)
-    if "↑" in name or "↓" in name or re.match(r"1(00)? ?[-−] ?\w", name):
-        return "↑" not in name
-    if terms & {"neg", "negative", "negated"} and not terms & {"false"}:
-        return "likelihood" in terms
-    return bool(terms & _LOSSES) or any(term.endswith(("loss", "error")) for term in terms)
-
-
-def is_share(name: str) -> bool:
-    """Whether the metric lies between 0 and 1, or between 0 and 100 as a percentage."""
-    return bool(_terms(name) & _SHARES) and not _terms(name) & {"loss", "epoch", "step", "rank"}
-
-
-def may_be_percentage(name: str) -> bool:
-    return not sounds_like_loss(name) or bool(_terms(name) & _ERROR_RATES)
-
-
+@lru_cache(maxsize=4096)
 def is_metric(name: str) -> bool:
-    if fold(bare(name)) in BOOKKEEPING or _terms(name) & {"time", "weight", "fn", "function"}:
-        return False
-    return is_share(name) or sounds_like_loss(name) or bool(_terms(name) & (_LOSSES | _SCORES))
+    """Whether a column is named after a score, not a system. This says nothing of its direction."""
+    terms = words(bare(name))
+    named = any(exact_metric(term) or term.endswith(("loss", "error")) for term in terms)
+    named = named or bool(metric_family(name) or {*_GENERAL, *_UNDIRECTED}.intersection(terms))
+    return named and not is_no_score(name)

@@ -5,14 +5,14 @@ import re
 import pandas as pd
 
 from depool_stats.results.importing import vocabulary
-from depool_stats.results.importing.names import (
-    systems_and_metrics,
-)
-from depool_stats.results.importing.roles import column_meant
+from depool_stats.results.importing.names import systems_and_metrics
+from depool_stats.results.importing.replicates import items_cure, refuse_curve_columns
+from depool_stats.results.importing.roles import offer_labels
 from depool_stats.results.importing.scores import parse_scores
 from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions
-from depool_stats.results.importing.vocabulary import bare, is_metric
-from depool_stats.tabular.columns import fold, quoted
+from depool_stats.results.importing.vocabulary import bare, column_meant, is_metric
+from depool_stats.tabular.columns import fold, quoted, words
+from depool_stats.tabular.options import option
 
 _REPLICATE = re.compile(
     r"(?P<before>.*?)[ _./-]*(?P<kind>seed|run|trial|rep|repeat|fold|split)[ _#=-]*(?P<number>\d+)"
@@ -49,25 +49,29 @@ def lengthen(sheet: Sheet, options: TableOptions, metric: str) -> None:
     role = options.wide or "architecture"
     if role in sheet.roles:
         if options.wide:
-            raise sheet.error(f"the {role} cannot come from both --wide and --column. Keep one.")
+            raise sheet.error(
+                f"the {role} cannot come from both a column and the columns' names. Keep one."
+            )
         return
     labels = [c for c in sheet.free if c not in numeric and labels_rows(sheet, c)]
     plain = [column for column in numeric if not vocabulary.is_summary(column)]
     groups = {} if "speaker" in sheet.roles else systems_and_metrics(plain)
+    named_scores = any(map(is_metric, plain)) and (labels or not groups)
+    if options.wide is None and (len(numeric) < 2 or named_scores):
+        return
+    if not numeric:
+        raise sheet.error("a wide table needs columns of scores, and there are none.")
+    refuse_curve_columns(sheet)
+    if "speaker" not in sheet.roles:
+        _refuse_items(sheet, plain)
     if options.wide is None:
-        if len(numeric) < 2 or (any(map(is_metric, plain)) and (labels or not groups)):
-            return
         _refuse_descriptions(sheet, plain)
-    elif not numeric:
-        raise sheet.error("--wide needs columns of scores, and there are none.")
-    _refuse_history(sheet)
     if labels and role == "architecture" and not sheet.keys and "speaker" not in sheet.roles:
         name = labels[0]
         raise sheet.error(
-            f"what are the rows under {name!r} ({quoted(sheet.cells[name].unique(), 3)})? "
-            f'If each score column is a system, add --column "corpus={name}" (or seed, split, '
-            f'backbone). If each row is one, add --column "architecture={name}", with '
-            "--metric NAME or --wide corpus (or seed, split, backbone)."
+            f"what are the rows under {name!r} ({quoted(sheet.cells[name].unique(), 3)})? If each "
+            f"score column is a system, add {option('columns', 'ROLE', name)} (corpus, backbone, "
+            f"seed, split). If each row is one, add {option('columns', 'architecture', name)}."
         )
     if not groups or (len(groups) == 1 and options.metric):
         groups = {metric: next(iter(groups.values()), {column: column for column in numeric})}
@@ -80,30 +84,33 @@ def lengthen(sheet: Sheet, options: TableOptions, metric: str) -> None:
         ]
 
 
+def _refuse_items(sheet: Sheet, numeric: list[str]) -> None:
+    """With a row for each speaker, the true labels must not be ranked as a system."""
+    items = [column for column in sheet.free if vocabulary.is_item(column)]
+    binary = [column for column in numeric if set(sheet.cells[column].unique()) == {"0", "1"}]
+    named = [
+        c for c in sheet.free if vocabulary.sounds_like_label(c) and sheet.cells[c].nunique() == 2
+    ]
+    others = [column for column in numeric if column not in (*items, *binary)]
+    if named or (binary and others and len(sheet.cells) > 10):
+        cure = offer_labels(sheet, named or binary)
+        raise sheet.error(f"these look like predictions beside their true labels. {cure}")
+    if items:
+        raise sheet.error(f"the rows differ in {items[0]!r}. {items_cure(items[0])}")
+
+
 def _refuse_descriptions(sheet: Sheet, numeric: list[str]) -> None:
     """A column of counts, such as each corpus's size, must not be ranked as a system."""
     values = {column: parse_scores(sheet.cells[column])[0].dropna() for column in numeric}
-    whole = [column for column, each in values.items() if (each % 1 == 0).all()]
-    # A system that always scores nothing, or everything, has whole scores too.
-    counts = [
-        column
-        for column in whole
-        if values[column].max() > 1 or ("speaker" in sheet.roles and values[column].nunique() > 1)
-    ]
-    if counts and len(whole) < len(numeric):
-        raise sheet.error(
-            f"only whole numbers stand under {quoted(counts)}. If that describes the rows, add "
-            f'--ignore "{counts[0]}". If each column is a system, add --wide architecture.'
-        )
-
-
-def _refuse_history(sheet: Sheet) -> None:
-    for column in sheet.free:
-        if fold(column) in vocabulary.PROGRESS and sheet.cells[column].nunique() > 1:
-            raise sheet.error(
-                f"rows by {column!r} are a training curve, not runs. Export the table of runs, "
-                f"or add --where {column}=VALUE."
-            )
+    scores = [each.max() for each in values.values() if (each % 1 != 0).any()]
+    for column, each in values.items():
+        # A system that always scores nothing, or everything, has whole scores too.
+        describes = each.max() > 1 or ("speaker" in sheet.roles and each.nunique() > 1)
+        if scores and describes and (each % 1 == 0).all():
+            cure = f"If that describes the rows, add {option('ignore', column)}."
+            if max(scores) > 1 and each.max() <= 2 * max(scores):
+                cure += f" If each column is a system, add {option('wide', 'architecture')}."
+            raise sheet.error(f"only whole numbers stand under {column!r}. {cure}")
 
 
 def _lengthen_replicates(
@@ -116,7 +123,7 @@ def _lengthen_replicates(
     if role in sheet.roles:
         raise sheet.error(
             f"the {role} is both in {sheet.roles[role]} and in the names {quoted(replicates, 3)}. "
-            "Say what the names are with --wide ROLE."
+            f"Say what the names are with {option('wide', 'ROLE')}."
         )
     groups: dict[str, dict[str, str]] = {}
     for column, found in replicates.items():
@@ -127,7 +134,7 @@ def _lengthen_replicates(
     dropped = [
         column
         for column in numeric_columns(sheet)
-        if is_metric(column) or vocabulary.SUMMARIES.intersection(vocabulary.words(column))
+        if is_metric(column) or vocabulary.SUMMARIES.intersection(words(column))
     ]
     if summaries := [column for column in dropped if column not in replicates]:
         sheet.notes.append(f"Left out as summaries: the columns {quoted(summaries)}.")

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from depool_stats.results.sources import load_results
+from depool_stats.results.importing.sheet import TableOptions
+from depool_stats.results.sources import read, settle
 
 
 def grid(**levels):
@@ -20,8 +21,8 @@ def wide(index, columns):
     return RUNS.pivot(index=index, columns=columns, values="accuracy")
 
 
-def load(folder, *tables, **options):
-    """Each table is a DataFrame, a file's text, or (file name, either)."""
+def load(folder, *tables, higher_is_better=True, **options):
+    """Each table is a DataFrame, a file's text, or (file name, either). Read as a command reads."""
     paths = []
     for number, table in enumerate(tables):
         name, table = table if isinstance(table, tuple) else (f"table{number}.csv", table)
@@ -29,7 +30,7 @@ def load(folder, *tables, **options):
         paths[-1].parent.mkdir(parents=True, exist_ok=True)
         text = table if isinstance(table, str) else table.to_csv(index=False)
         paths[-1].write_text(text, encoding="utf-8")
-    return load_results(*paths, **options)
+    return settle(read(paths, TableOptions(**options)), options.get("metric"), higher_is_better)
 
 
 def assert_holds(results, expected=RUNS):

@@ -89,7 +89,7 @@ def test_dataframes_and_workbooks(tmp_path):
         RUNS.astype({"model": "category"}),
         RUNS.set_index(KEYS),
     ):
-        assert_holds(load_results(source))
+        assert_holds(load_results(source, higher_is_better=True))
     assert list(read_results(RUNS)) == ["corpus", "architecture", "seed", "status", "accuracy"]
 
 
@@ -150,9 +150,9 @@ def test_collapse_from_a_column_or_from_sensitivity_and_specificity(tmp_path):
         (RUNS, {"columns": {"seed": "nope"}}, "no column 'nope'"),
         (RUNS, {"columns": {"sead": "seed"}}, "no role 'sead'"),
         (RUNS, {"where": {"model": "svm"}}, "only 'cnn', 'gru', 'mlp'"),
-        (RUNS, {"ignore": ["nope"]}, "--ignore names no column"),
+        (RUNS, {"ignore": ["nope"]}, "no column 'nope' to ignore"),
         (BY_SYSTEM.set_axis(list("abcd")).to_csv(), {}, "what are the rows"),
-        (BY_SYSTEM.assign(size=[80, 90, 70, 60]).to_csv(), {}, '--ignore "size"'),
+        (BY_SYSTEM.assign(size=[80, 90, 70, 60]).to_csv(), {}, "--ignore size"),
         (RUNS.assign(model=["", *RUNS["model"][1:]]), {}, "row 2: the architecture"),
         (RUNS.assign(status="unsure"), {}, "'unsure'"),
         ("model,accuracy\na,0.7 ± 0.1\nb,0.6 ± 0.1\n", {}, "each run's own score"),

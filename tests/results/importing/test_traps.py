@@ -103,34 +103,8 @@ def test_percentages_among_fractions(tmp_path, metric):
 def test_percentages_in_one_file_and_fractions_in_another(tmp_path):
     tables = [RUNS[:4].assign(accuracy=(100 * RUNS["accuracy"]).round(2)), RUNS[4:]]
     assert_holds(load(tmp_path, *tables))
-    with pytest.raises(InputError, match="percentages in 'table0'"):
+    with pytest.raises(InputError, match="mixes percentages"):
         load(tmp_path, *(table.rename(columns={"accuracy": "score"}) for table in tables))
-
-
-@pytest.mark.parametrize(
-    "name", ["val_loss", "testloss", "Error rate", "WER (%)", "RMSE", "minDCF", "1-accuracy", "x ↓"]
-)
-def test_a_loss_needs_its_direction(tmp_path, name):
-    table = RUNS.rename(columns={"accuracy": name})
-    with pytest.raises(InputError, match="--lower-is-better"):
-        load(tmp_path, table)
-    results = load(tmp_path, table, higher_is_better=False)
-    assert_holds(results)
-    assert not results.higher_is_better
-
-
-@pytest.mark.parametrize(
-    "table",
-    [
-        ("rmse.csv", BY_SYSTEM),
-        "Test error by seed\n" + BY_SYSTEM.to_csv(),
-        RUNS.rename(columns={"accuracy": "result"}).assign(logloss=RUNS["accuracy"]),
-    ],
-)
-def test_a_loss_under_another_name(tmp_path, table):
-    metric = "result" if isinstance(table, pd.DataFrame) else None
-    with pytest.raises(InputError, match="--lower-is-better"):
-        load(tmp_path, table, metric=metric)
 
 
 def test_a_column_of_unlike_metrics(tmp_path):

@@ -1,0 +1,199 @@
+"""Whether a system's rows are runs, or else folds, epochs, single items or other settings."""
+
+import numpy as np
+import pandas as pd
+
+from depool_stats.errors import InputError
+from depool_stats.results.importing import vocabulary
+from depool_stats.results.importing.identity import ask_about, varying
+from depool_stats.results.importing.metric import score_columns
+from depool_stats.results.importing.sheet import FILE, ROW, Sheet, TableOptions, has_repeats
+from depool_stats.results.schema import METRICS
+from depool_stats.tabular.columns import fold, quoted, words
+from depool_stats.tabular.options import option
+
+# Standard errors by which scores may follow the rows' order by chance. A column called `iteration`
+# is suspect already, and a table with no such column may only have been sorted.
+_TREND_BY_ITERATION, _TREND_BY_ROW = 2.5, 3.5
+
+
+def find_runs(sheet: Sheet, options: TableOptions, metric: str | None) -> None:
+    """Afterwards a row is a run, though a run may still be there twice."""
+    seeds_from = sheet.origins.get("seed", "")
+    if (
+        "seed" in sheet.roles
+        and "seed" not in options.columns
+        and vocabulary.is_progress(seeds_from)
+    ):
+        ordered = sheet.cells.sort_values("seed")
+        if _has_trend(ordered, [k for k in sheet.keys if k != "seed"], metric, _TREND_BY_ITERATION):
+            raise InputError(
+                f"The scores follow {seeds_from!r}. {_curve_cure(seeds_from, ordered['seed'])} If "
+                "the rows are independent runs all the same, rename that column to 'seed'."
+            )
+    if not has_repeats(sheet.cells, sheet.keys):
+        return
+    _keep_ends_of_logs(sheet, metric)
+    _refuse_curves(sheet, metric)
+    _refuse_items(sheet, options, metric)
+    _number_folds(sheet, options)
+    if not {"seed", "split"} & set(sheet.roles) and has_repeats(sheet.cells, sheet.keys):
+        if options.columns.get("seed") != "":
+            _refuse_doubtful_runs(sheet, metric)
+        sheet.notes.append("No column names the seed: each row counts as an independent run.")
+
+
+def refuse_curve_columns(sheet: Sheet) -> None:
+    """For a table of text that names no systems in its rows."""
+    for column in filter(vocabulary.is_progress, sheet.free):
+        if sheet.cells[column].nunique() > 1:
+            cure = _curve_cure(column, sheet.cells[column])
+            raise sheet.error(f"the rows follow {column!r}. {cure}")
+
+
+def _curve_cure(column: str, points: pd.Series) -> str:
+    last = pd.to_numeric(points, errors="coerce").max()
+    return (
+        "Points of a training curve are not runs. Give each run's final score, or keep one point "
+        f"with {option('where', column, f'{last:.15g}' if pd.notna(last) else 'VALUE')}."
+    )
+
+
+def _keep_ends_of_logs(sheet: Sheet, metric: str | None) -> None:
+    """A log such as Lightning's has a row for each step, and the test score on one of them."""
+    runs, keys = sheet.cells, [*sheet.keys, *sheet.cells.filter([FILE])]
+    if not any(map(vocabulary.is_progress, varying(runs, keys))):
+        return
+    logged = runs.groupby(keys)[list({*score_columns(runs), metric} - {None})].count()
+    curves = [name for name in logged if logged[name].max() > 1]
+    once = logged.columns.drop(curves)
+    tested = [name for name in once if "test" in words(name) or name in METRICS]
+    if curves and (metric in once if metric else tested):
+        sheet.cells = runs.drop(columns=curves).groupby(keys, sort=False, as_index=False).last()
+        sheet.notes.append(f"Left out as training curves: {quoted(sorted(curves))}.")
+
+
+def _refuse_curves(sheet: Sheet, metric: str | None) -> None:
+    runs = sheet.cells.dropna(subset=metric) if metric else sheet.cells
+    for column in filter(vocabulary.is_progress, varying(runs, sheet.keys)):
+        points = runs.groupby(sheet.keys)[column]
+        counts = points.nunique()
+        rising = points.is_monotonic_increasing.all() and counts.max() > 3
+        certain = rising or (counts == runs[column].nunique()).all()
+        if certain or ((counts > 1).all() and points.min().nunique() == 1):
+            cure = _curve_cure(column, points.max().sort_values().head(1))  # one that all reach
+            if not certain:
+                cure += f" If each row is a whole run, add {option('ignore', column)}."
+            raise InputError(f"A system has rows for each {column!r}. {cure}")
+
+
+def _refuse_items(sheet: Sheet, options: TableOptions, metric: str | None) -> None:
+    runs = sheet.cells
+    if items := [name for name in varying(runs, sheet.keys) if vocabulary.is_item(name)]:
+        raise InputError(f"The rows differ in {items[0]!r}. {items_cure(items[0])}")
+    many = runs.groupby(sheet.keys).size().max() > 10 and options.columns.get("seed") != ""
+    if metric and many and set(runs[metric].dropna()) == {0, 1}:
+        raise InputError(f"Every {metric!r} is 0 or 1. {items_cure('')}")
+
+
+def items_cure(column: str) -> str:
+    cure = (
+        "Scores of single items are not runs, and cannot be ranked yet. Give each run's mean, or "
+        "its predictions with the columns speaker, label and probability."
+    )
+    if fold(vocabulary.bare(column)) in vocabulary.SPEAKER_NAMES:
+        cure += f" If each was left out as a fold, add {option('columns', 'split', column)}."
+    return cure
+
+
+def _number_folds(sheet: Sheet, options: TableOptions) -> None:
+    """`cross_validate` gives a row for each fold, in order, and does not number them."""
+    runs = sheet.cells
+    others = [name for name in varying(runs, sheet.keys) if name not in score_columns(runs)]
+    is_cross_validate = {"fit_time", "score_time"} <= set(runs) and not options.columns.keys() & {
+        "seed",
+        "split",
+    }
+    is_cross_validate &= set(others) <= {"fit_time", "score_time", "index", "estimator"}
+    if "split" in sheet.roles or not (is_cross_validate or options.columns.get("split") == ROW):
+        return
+    systems = runs.groupby(sheet.keys)
+    if systems.size().nunique() > 1 and "corpus" not in sheet.roles:
+        raise InputError("The rows are folds, and some systems have fewer. Add a column 'fold'.")
+    sheet.cells = runs.assign(split=systems.cumcount().astype(str))
+    sheet.roles["split"] = "the order of the rows"
+    sheet.notes.append("Each system's rows are read as the same folds, in the same order.")
+
+
+def _refuse_doubtful_runs(sheet: Sheet, metric: str | None) -> None:
+    """With no seed, rows count as runs only where nothing in the table suggests otherwise."""
+    runs, keys = sheet.cells, sheet.keys
+    if_runs = f"If the rows are independent runs, add {option('columns', 'seed', '')}."
+    has_ids = any(fold(name) in vocabulary.RUN_IDS for name in runs)
+    settings = [] if has_ids else list(filter(vocabulary.is_setting, varying(runs, keys)))
+    factors = [name for name in [*shared_factors(runs, keys), *settings] if name != metric]
+    if factors and factors != ["index"]:
+        cure = ask_about(sheet, next(name for name in factors if name != "index"))
+        raise InputError(f"A system has several rows and no seed. {cure} {if_runs}")
+    if factors or {"test_score", "fit_time"} & set(runs):
+        raise InputError(
+            "A system has several rows, and nothing says whether they are seeds or folds. If they "
+            f"are folds, in one order for all, add {option('columns', 'split', ROW)}. {if_runs}"
+        )
+    if not has_ids and _has_trend(runs, keys, metric, _TREND_BY_ROW):
+        raise InputError(
+            "The scores follow the order of the rows, as a training curve does. If it is one, give "
+            f"each run's final score. {if_runs}"
+        )
+    if (
+        metric
+        and not has_ids
+        and _has_copies(runs.drop(columns=FILE, errors="ignore"), keys, metric)
+    ):
+        raise InputError(
+            f"More rows are duplicates than ties explain. Delete the copies. {if_runs}"
+        )
+
+
+def shared_factors(runs: pd.DataFrame, keys: list[str]) -> list[str]:
+    """Columns that vary within a system, with values that recur for the other systems."""
+    enough, scores = max(2, runs["architecture"].nunique() / 2), score_columns(runs)
+    return [
+        column
+        for column in varying(runs, keys)
+        if column not in scores
+        and fold(vocabulary.bare(column)) not in vocabulary.BOOKKEEPING - {"id", "index"}
+        and (
+            runs.groupby(column, dropna=False)["architecture"].transform("nunique") >= enough
+        ).mean()
+        > 0.75
+    ]
+
+
+def _has_trend(runs: pd.DataFrame, keys: list[str], metric: str | None, limit: float) -> bool:
+    """Spearman's correlation of score and order, pooled over the systems."""
+    if metric is None:
+        return False
+    systems = runs[runs[metric].notna()].groupby(keys)[metric]
+    size = systems.transform("size")
+    middle, spread = (size + 1) / 2, ((size**2 - 1) / 12).clip(lower=0.25)
+    products = (systems.rank() - middle) * (systems.cumcount() + 1 - middle) / spread
+    correlation = abs(products.mean())
+    return bool(correlation > 0.5 and correlation * np.sqrt(len(size) - systems.ngroups) > limit)
+
+
+def _has_copies(rows: pd.DataFrame, keys: list[str], score: str) -> bool:
+    """Small test sets tie often, so twins count as copies only far beyond what ties explain."""
+    half = len(rows) // 2
+    if rows.iloc[:half].reset_index(drop=True).equals(rows.iloc[half:].reset_index(drop=True)):
+        return True
+    rows = rows[np.isfinite(rows[score])]
+    occurrences = rows.groupby(score)[score].transform("size")
+    twins = rows.duplicated() & (occurrences == 2) & ~rows[score].isin([0, 0.5, 1])
+    cells = rows.groupby(keys)[score]
+    by_corpus = rows[score].groupby(rows.get("corpus", np.zeros(len(rows))))
+    gaps = by_corpus.transform(lambda each: np.diff(np.unique(each)).min(initial=np.inf))
+    chance = (gaps / cells.transform("std")).clip(upper=1).fillna(1)
+    between_cells = rows.drop_duplicates([*keys, score]).duplicated(score).sum()
+    expected = ((cells.transform("size") - 1) * chance).sum() / 2 + between_cells
+    return bool(twins.sum() > 2 + 3 * expected)
