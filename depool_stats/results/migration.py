@@ -93,14 +93,20 @@ def _fits(scores: np.ndarray, record: Record, split: Split, listed: np.ndarray |
 def _undisputed(claims: list[_Claim], listed: Mapping[RunKey, np.ndarray]) -> list[_Claim]:
     """One study's units of a cell saw the same features, and hold each run once.
 
-    Where they disagree, only those that the table of predictions vouches for are believed.
+    Where they disagree, those that the table of predictions vouches for decide. If those disagree
+    too, the table was made from a mixture, and none is believed.
     """
-    vouched = [claim for claim in claims if any(run in listed for run, _ in claim.by_run())]
-    witnesses = {c.unit.feature_scales.tobytes(): c.unit.feature_scales for c in vouched or claims}
+    vouched = {c.digest: c for c in claims if any(run in listed for run, _ in c.by_run())}
+    witnesses = [claim.unit.feature_scales for claim in vouched.values() or claims]
+    distinct = {scales.tobytes(): scales for scales in witnesses}.values()
     agreeing = [
         claim
         for claim in claims
-        if all(same_features(claim.unit.feature_scales, each) for each in witnesses.values())
+        if all(same_features(claim.unit.feature_scales, scales) for scales in distinct)
     ]
     holders = Counter(run for claim in agreeing for run, _ in claim.by_run())
-    return vouched + [c for c in agreeing if all(holders[run] == 1 for run, _ in c.by_run())]
+    return [
+        claim
+        for claim in agreeing
+        if claim.digest in vouched or all(holders[run] == 1 for run, _ in claim.by_run())
+    ]

@@ -154,10 +154,13 @@ def test_an_argument_that_cannot_be_identified_is_asked_about(arguments, layer, 
         check(source(arguments, f"self.layer = {layer}", USE))
 
 
-def test_runs_of_format_1_that_got_the_width_by_mistake_are_not_continued():
+def test_runs_of_format_1_that_were_trained_wrongly_are_not_continued():
     check_custom(architecture(source("width, heads=4")), Sizes(), from_format_1=True)
     with pytest.raises(InputError, match=r"heads=256.*--redo Pool"):
         check_custom(architecture(source("heads=4")), Sizes(), from_format_1=True)
+    moving = source(init=LAYER, forward=f"self.layer.bias.data = self.layer.bias + 0; {USE}")
+    with pytest.raises(InputError, match="without the weights that it moves"):
+        check_custom(architecture(moving), Sizes(), from_format_1=True)
 
 
 @pytest.mark.parametrize(
@@ -251,6 +254,7 @@ def test_a_module_whose_runs_could_not_be_trusted_is_refused(parts, message):
         | {"forward": USE},
         {"init": "self.layer = nn.LazyLinear(8)", "forward": USE},
         {"top": "import os.path, math, json, scipy.special, depool_stats; from os import path"},
+        {"top": "import dataclasses\n@dataclasses.dataclass\nclass Options: rate: 'float' = 1"},
         {"top": "if __name__ == '__main__': sys.exit()"},
     ],
     ids=str,

@@ -143,3 +143,12 @@ def test_a_unit_of_other_features_or_epochs_is_trained_again(stored, change, cap
     (stored / "sweep/predictions.csv").unlink()
     resume(stored)
     assert "0 stored, 8 to train" in capsys.readouterr().err
+
+
+def test_a_table_that_was_made_from_mixed_units_vouches_for_none(stored):
+    def other_features(arrays):
+        arrays.update(log_odds=-arrays["log_odds"], feature_scales=2 * arrays["feature_scales"])
+
+    plant(stored, change=other_features)
+    with pytest.raises(InputError, match="not those of its study"):
+        ds.load_results(stored / "sweep")

@@ -42,7 +42,7 @@ def check_custom(architecture: Architecture, sizes: Sizes, from_format_1: bool =
             stock = [m for m in module.modules() if type(m).__module__.startswith("torch.")]
             _check_padding_in_training(module, stock, width)
             if from_format_1:
-                _check_same_arguments(architecture, width)
+                _check_continues_format_1(architecture, module, width)
     except InputError:
         raise
     except Exception as error:
@@ -215,15 +215,26 @@ def _check_padding_in_training(module: nn.Module, layers: Sequence[nn.Module], w
         )
 
 
-def _check_same_arguments(architecture: Architecture, width: int) -> None:
-    """Under format 1, the first argument got the width, whatever it was for."""
-    for first in constructor_arguments(architecture)[:1]:
-        untouched = first.kind is first.VAR_POSITIONAL or first.default == width
-        if not untouched and first != width_argument(architecture, width):
-            raise InputError(
-                f"Its stored runs were trained with {first.name}={width}, not with its default, "
-                f"and new runs must not be mixed with them. Add --redo {architecture.name}."
-            )
+@torch.no_grad()
+def _check_continues_format_1(architecture: Architecture, module: nn.Module, width: int) -> None:
+    """There the first argument always got the width, and weights that moved did not train."""
+    faults = [
+        f"with {first.name}={width}, not its default"
+        for first in constructor_arguments(architecture)[:1]
+        if first.kind is not first.VAR_POSITIONAL
+        and first.default != width
+        and first != width_argument(architecture, width)
+    ]
+    module.eval()
+    before = [weight.data for weight in module.parameters()]
+    module(*example(width))
+    if [each.data_ptr() for each in before] != [each.data_ptr() for each in module.parameters()]:
+        faults.append("without the weights that it moves")
+    if faults:
+        raise InputError(
+            f"Its stored runs were trained {', and '.join(faults)}. New runs must not be mixed "
+            f"with them. Add --redo {architecture.name}."
+        )
 
 
 def _agree(first: Tensor, second: Tensor) -> bool:
