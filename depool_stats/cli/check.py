@@ -26,7 +26,8 @@ def add_corpus_options(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="ROLE=NAME",
-        help="the manifest's column for speaker, path, label, start, end or backbone",
+        help="the manifest's column for speaker, path, label, start, end, duration, channel or "
+        "backbone; with no NAME, the role has none",
     )
     group.add_argument("--sheet", metavar="NAME", help="the workbook's sheet with the manifest")
 
@@ -82,7 +83,7 @@ def run(namespace: argparse.Namespace) -> int:
         say(as_summary(found))
     if target is not None and found.corpus.speakers:
         write_manifest(found.corpus, target)
-        caveat = ", without the files and speakers that could not be read" * bool(found.problems)
+        caveat = ", without the files and speakers that could not be read" if found.problems else ""
         tell(f"Wrote {target}{caveat}.")
     refuse_problems([found])
     return 0

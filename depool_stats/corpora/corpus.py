@@ -7,6 +7,7 @@ SAMPLE_RATE = 16_000
 CLIP_SECONDS = 3.0
 HOP_SECONDS = 1.5
 SHORTEST_SECONDS = 0.5
+ROUNDING_SECONDS = 0.051  # times written to a tenth of a second
 
 
 def clip_count(seconds: float) -> int:
@@ -23,6 +24,12 @@ class Span:
     digest: str
     start_seconds: float
     end_seconds: float
+    channel: int | None = None  # counted from 0; None is the mean of all
+
+    @property
+    def samples(self) -> tuple[int, int]:
+        """The start and the end at 16 kHz."""
+        return round(self.start_seconds * SAMPLE_RATE), round(self.end_seconds * SAMPLE_RATE)
 
 
 @dataclass(frozen=True)
@@ -74,6 +81,7 @@ class Corpus:
     speakers: tuple[Speaker, ...]
     corrections: tuple[Correction, ...] = ()
     synthetic: bool = False
+    notes: tuple[str, ...] = ()  # sentences on columns that look like a role and were not used
 
     @property
     def ready_backbones(self) -> list[str]:

@@ -22,7 +22,7 @@ def as_json(found: Inspection) -> str:
     ]
     content = {
         "corpus": found.corpus.name,
-        "reading": found.reading,
+        "reading": [*found.reading, *found.corpus.notes],
         "speakers": speakers,
         "corrections": [asdict(correction) for correction in found.corpus.corrections],
         "problems": found.problems,
@@ -32,7 +32,7 @@ def as_json(found: Inspection) -> str:
 
 def as_summary(found: Inspection) -> str:
     corpus = found.corpus
-    lines = [f"{corpus.name}: {len(corpus.speakers)} speakers", *found.reading, ""]
+    lines = [f"{corpus.name}: {len(corpus.speakers)} speakers", *found.reading, *corpus.notes, ""]
     lines.append(f"{'class':<10}{'speakers':>9}{'speech':>11}{'clips':>9}   clips a speaker")
     for name, labels in (("positive", {1}), ("negative", {0}), ("all", {0, 1})):
         if speakers := [speaker for speaker in corpus.speakers if speaker.label in labels]:

@@ -1,10 +1,11 @@
-"""What a manifest or a corpus's folder claims, before any audio is opened."""
+"""What a manifest or a corpus's folder claims, before it is held against the files."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from depool_stats.corpora.corpus import Correction
+from depool_stats.corpora.probing import Probe, Track
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,11 @@ class Entry:
     start_seconds: float = 0.0
     end_seconds: float | None = None
     backbone: str | None = None  # set for ready features, and only for them
+    channel: int | None = None
+
+    @property
+    def track(self) -> Track:
+        return self.path, self.channel
 
 
 @dataclass
@@ -30,9 +36,11 @@ class Person:
 class Listing:
     name: str
     reading: list[str] = field(default_factory=list)  # sentences on how it was understood
+    notes: list[str] = field(default_factory=list)  # and on columns that were not used
     people: dict[str, Person] = field(default_factory=dict)
     corrections: list[Correction] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    probes: dict[Track, Probe] = field(default_factory=dict)
     options_used: set[str] = field(default_factory=set)
     # Files that a release is known to deliver broken: left out, with no option, if they are.
     known_broken: set[Path] = field(default_factory=set)

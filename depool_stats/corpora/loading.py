@@ -9,10 +9,11 @@ from pathlib import Path
 from depool_stats.corpora.corpus import Corpus
 from depool_stats.corpora.known.recognition import read_known
 from depool_stats.corpora.listing import Listing
-from depool_stats.corpora.manifest import ROLES, read_manifest
+from depool_stats.corpora.manifest import read_manifest
 from depool_stats.corpora.options import CorpusOptions
 from depool_stats.corpora.overlap import note_shared_recordings, separate_cohorts
-from depool_stats.corpora.validation import probe_files, refuse_small_classes, validate
+from depool_stats.corpora.roles import ROLES
+from depool_stats.corpora.validation import refuse_small_classes, validate
 from depool_stats.errors import InputError
 from depool_stats.tabular.columns import refuse_unknown_roles
 
@@ -60,15 +61,14 @@ def inspect_corpora(paths: Sequence[Path], options: CorpusOptions = _DEFAULTS) -
     _name_apart(listings, paths)
     _refuse_unused_options(listings, options)
     separate_cohorts(listings)
-    everyone = [
-        validate(listing, probe_files(listing), skip=options.skip_unreadable)
-        for listing in listings
-    ]
+    everyone = [validate(listing, skip=options.skip_unreadable) for listing in listings]
     note_shared_recordings(listings, everyone)
     inspections = []
     for listing, speakers in zip(listings, everyone, strict=True):
         refuse_small_classes(listing, speakers)
-        corpus = Corpus(listing.name, tuple(speakers), tuple(listing.corrections))
+        corpus = Corpus(
+            listing.name, tuple(speakers), tuple(listing.corrections), notes=tuple(listing.notes)
+        )
         inspections.append(Inspection(corpus, listing.reading, listing.problems))
     return inspections
 

@@ -11,121 +11,85 @@ from pathlib import Path
 
 import pandas as pd
 
-from depool_stats.corpora.corpus import Corpus
+from depool_stats.corpora.channels import question_channels, read_channels
+from depool_stats.corpora.corpus import Corpus, Span
 from depool_stats.corpora.listing import Entry, Listing, Person
 from depool_stats.corpora.options import CorpusOptions
+from depool_stats.corpora.probing import holds_features, probe_all
+from depool_stats.corpora.roles import (
+    KNOWN_NAMES,
+    chosen_columns,
+    find_roles,
+    inert_name,
+    notes_on_unused,
+)
+from depool_stats.corpora.times import read_times
 from depool_stats.errors import InputError
 from depool_stats.results.schema import SPEAKER_COLUMNS
-from depool_stats.tabular.columns import find_column, fold, loosely, named_column, quoted
+from depool_stats.tabular.columns import fold, loosely
 from depool_stats.tabular.labels import read_labels
-from depool_stats.tabular.numbers import describe_bad, is_missing, parse_numbers
 from depool_stats.tabular.reading import UNNAMED, read_table
 from depool_stats.tabular.writing import write_csv
 
-ROLES = {
-    "speaker": [
-        *("speakerid", "spk", "spkid"),
-        *("participant", "participantid", "subject", "subjectid", "patientid"),
-    ],
-    "path": ["file", "filename", "filepath", "audio", "audiopath", "audiofile", "wav", "wavpath"],
-    "label": ["labels", "class", "target", "diagnosis", "depressed"],
-    "start": ["starttime", "starts", "startsec", "startseconds", "begin", "onset"],
-    "end": ["endtime", "ends", "endsec", "endseconds", "stop", "stoptime"],
-    "backbone": [],
-}
-_REQUIRED = ["speaker", "path", "label"]
-_KNOWN = {name for role, aliases in ROLES.items() for name in (role, *aliases)}
 DEFAULT_BACKBONE = "features"
-_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
 
 
 def read_manifest(path: Path, options: CorpusOptions) -> Listing:
-    table = read_table(path, known=_KNOWN, sheet=options.sheet)
+    table = read_table(path, known=KNOWN_NAMES, sheet=options.sheet)
     folder = Path(os.path.abspath(path)).parent  # noqa: PTH100 (a link keeps its own name)
     listing = Listing(folder.name or "corpus" if path.stem.lower() == "manifest" else path.stem)
-    columns = _find_columns(table, options, listing, path)
-    speakers, paths = table[columns["speaker"]], table[columns["path"]]
-    starts, ends = (_seconds(table, columns.get(role), listing) for role in ("start", "end"))
-    if "start" in columns and "end" in columns:
-        _refuse_lost_times(listing, table[[columns["start"], columns["end"]]])
-    backbones = table[columns["backbone"]] if "backbone" in columns else [""] * len(table)
+    chosen = chosen_columns(table, options.columns)
+    listing.options_used |= chosen.keys()
+    columns = find_roles(table, chosen, path)
+    table = _complete_rows(listing, table, columns)
+    speakers = table[columns["speaker"]]
 
     locate = cache(partial(_locate, folder, names_in=cache(_names_in)))
-    for row, speaker, written, start, end, backbone in zip(
-        table.index, speakers, paths, starts, ends, backbones, strict=True
+    files = [locate(written) for written in table[columns["path"]]]
+    channels = read_channels(listing, table, columns, chosen)
+    tracks = [
+        (file, None if holds_features(file) else channel)
+        for file, channel in zip(files, channels, strict=True)
+    ]
+    # What a column means can depend on the files: a duration may be just the file's length.
+    listing.probes = probe_all(tracks)
+    probes = [listing.probes[track] for track in tracks]
+    starts, ends = read_times(listing, table, columns, chosen, probes)
+    question_channels(listing, table, columns, chosen, probes)
+    backbones = table[columns["backbone"]] if "backbone" in columns else [""] * len(table)
+    for speaker, (file, channel), start, end, backbone in zip(
+        speakers, tracks, starts, ends, backbones, strict=True
     ):
-        if not speaker or not written:
-            lacking = "path" if speaker else "speaker"
-            listing.problems.append(
-                f"row {row} ({speaker or written}) has no {lacking}. Fill it in, or delete the row"
-            )
-            continue
         entry = Entry(
-            locate(written),
+            file,
             0.0 if math.isnan(start) else start,
             None if math.isnan(end) else end,
-            (backbone or DEFAULT_BACKBONE) if written.lower().endswith(".npy") else None,
+            (backbone or DEFAULT_BACKBONE) if holds_features(file) else None,
+            channel,
         )
         listing.people.setdefault(speaker, Person(None)).entries.append(entry)
 
-    table = table[(speakers != "") & (paths != "")]
+    named = ", ".join(f"{role} from {name!r}" for role, name in columns.items() if name != role)
+    listing.reading.append(f"A manifest{f', with {named}' if named else ''}.")
+    further = table.drop(columns=list(columns.values()))
+    listing.notes += notes_on_unused(further, columns, path)
     _refuse_lookalikes(listing)
-    _add_labels(listing, table[columns["speaker"]], table[columns["label"]], options)
-    _add_attributes(listing, table[columns["speaker"]], table.drop(columns=list(columns.values())))
+    _add_labels(listing, speakers, table[columns["label"]], options)
+    _add_attributes(listing, speakers, further)
     return listing
 
 
-def _find_columns(
-    table: pd.DataFrame, options: CorpusOptions, listing: Listing, path: Path
-) -> dict[str, str]:
-    columns = {}
-    for role, name in options.columns.items():
-        # Another corpus of the sweep may be the one meant; loading checks that some corpus is.
-        if found := named_column(table.columns, name):
-            columns[role] = found
-            listing.options_used.add(role)
-    for role, aliases in ROLES.items():
-        free = [name for name in table.columns if name not in columns.values()]
-        if role not in options.columns or (role not in columns and role in _REQUIRED):
-            found = find_column(free, role, aliases, source=path)
-            columns |= {role: found} if found else {}
-    if missing := [role for role in _REQUIRED if role not in columns]:
-        raise InputError(
-            f"{path} has no column for {quoted(missing)}; its columns are {quoted(table.columns)}. "
-            f"Rename them, or add --column {missing[0]}=NAME."
-        )
-    for name in table.columns:
-        if name not in columns.values() and re.fullmatch(
-            "(start|end|stop|begin)(time)?(ms|msec|millis.*|samples?|frames?|min.*)", fold(name)
-        ):
-            raise InputError(f"{path}: give spans in seconds, as 'start' and 'end', not {name!r}.")
-    named = ", ".join(f"{role} from {name!r}" for role, name in columns.items() if name != role)
-    listing.reading.append(f"A manifest{f', with {named}' if named else ''}.")
-    return columns
-
-
-def _seconds(table: pd.DataFrame, column: str | None, listing: Listing) -> list[float]:
-    if column is None:
-        return [math.nan] * len(table)
-    values, bad = parse_numbers(table[column])
-    seconds = values.to_dict()
-    for row, cell in table[column][bad].items():
-        if clock := _CLOCK.fullmatch(cell):
-            hours, minutes, rest = (float(part.replace(",", ".")) for part in clock.groups("0"))
-            seconds[row] = 3600 * hours + 60 * minutes + rest
-        else:
-            listing.problems.append(f"row {row}: {describe_bad(column, cell)}")
-    return list(seconds.values())
-
-
-def _refuse_lost_times(listing: Listing, times: pd.DataFrame) -> None:
-    """An empty time is the file's start or end. `NaN` beside a real time is a lost one."""
-    missing = times.apply(is_missing)
-    lost = (missing & (times != "")).any(axis=1) & ~missing.all(axis=1)
+def _complete_rows(
+    listing: Listing, table: pd.DataFrame, columns: Mapping[str, str]
+) -> pd.DataFrame:
+    speakers, paths = table[columns["speaker"]], table[columns["path"]]
+    complete = (speakers != "") & (paths != "")
     listing.problems += [
-        f"row {row}: the span {start!r} to {end!r} lacks a time. Fill it in, or delete the row"
-        for row, start, end in times[lost].itertuples()
+        f"row {row} ({speakers[row] or paths[row]}) has no {'path' if speakers[row] else 'speaker'}"
+        ". Fill it in, or delete the row"
+        for row in table.index[~complete]
     ]
+    return table[complete]
 
 
 def _names_in(folder: Path) -> dict[str, list[str]]:
@@ -208,6 +172,11 @@ def _add_attributes(listing: Listing, speakers: pd.Series, further: pd.DataFrame
             listing.people[str(speaker)].attributes[name] = value
 
 
+def _cells(span: Span) -> dict[str, object]:
+    channel = {} if span.channel is None else {"channel": str(span.channel)}
+    return {"start": span.start_seconds, "end": span.end_seconds, **channel}
+
+
 def write_manifest(corpus: Corpus, path: Path) -> None:
     """A manifest that reads back as the same speakers, labels and speech."""
     folder = path.resolve().parent
@@ -220,10 +189,11 @@ def write_manifest(corpus: Corpus, path: Path) -> None:
     rows = []
     for speaker in corpus.speakers:
         parts: list[tuple[Path, Mapping[str, object]]] = [
-            *((s.path, {"start": s.start_seconds, "end": s.end_seconds}) for s in speaker.spans),
+            *((span.path, _cells(span)) for span in speaker.spans),
             *((ready.path, {"backbone": ready.backbone}) for ready in speaker.ready),
         ]
+        attributes = {inert_name(name): value for name, value in speaker.attributes.items()}
         for file, details in parts:
             who = {"speaker": speaker.id, "path": spelt(file), "label": speaker.label}
-            rows.append({**who, **details, **speaker.attributes})
+            rows.append({**who, **details, **attributes})
     write_csv(pd.DataFrame(rows), path, private=True)

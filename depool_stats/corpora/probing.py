@@ -1,20 +1,33 @@
 """One streaming pass over each file, for everything that validation needs to know."""
 
 import hashlib
-import re
+import os
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
-import soundfile
 
 from depool_stats.corpora.audio import to_mono
+from depool_stats.corpora.decoding import (
+    BLOCK_SAMPLES,
+    Recording,
+    Undecodable,
+    content_digest,
+    open_recording,
+)
+from depool_stats.corpora.fingerprints import Fingerprint, Fingerprinter
 
+Track = tuple[Path, int | None]  # a file and one of its channels, or None for their mean
 # Speech recorded far too quietly still swings a hundred times more; dither swings less.
 SILENT_SWING = 2e-4
 _FRAMES_A_SECOND = 10
-_BLOCK_SAMPLES = 2**17
 _CONTENT_STRIDE = 31
+# A frame is cancelled if its mean keeps under this share of what unrelated channels would keep.
+_CANCELLED_BELOW = 0.25
+_MOST_ENERGY_CANCELLED = 1 / 3
+_LEAST_RATE = 1000
 
 
 @dataclass(frozen=True)
@@ -22,7 +35,12 @@ class Probe:
     digest: str = ""  # of the file's bytes
     content: str = ""  # of the decoded values, so that a copy in another container is known
     seconds: float = 0.0
+    rate: int = 0
+    channels: int = 0
+    channels_differ: bool = False
     silences: tuple[tuple[float, float], ...] = ()
+    energies: np.ndarray | None = None  # [frames, 2]: of the channels apart, and of their sum
+    fingerprint: Fingerprint | None = None
     shape: tuple[int, ...] = ()
     cut_short: bool = False
     unreadable: str | None = None
@@ -31,8 +49,39 @@ class Probe:
     def is_silent(self, start: float, end: float) -> bool:
         return any(first <= start and end <= last for first, last in self.silences)
 
+    def cancels(self, times: Iterable[tuple[float, float]]) -> bool:
+        """Whether taking the channels' mean loses much of the sound between these times."""
+        if self.energies is None:
+            return False
+        frames = self.rate / (self.rate // _FRAMES_A_SECOND)
+        inside = [
+            self.energies[int(start * frames) : int(end * frames) + 1] for start, end in times
+        ]
+        apart, summed = np.concatenate(inside).T
+        cancelled = apart[summed < _CANCELLED_BELOW * apart]
+        return bool(cancelled.sum() > _MOST_ENERGY_CANCELLED * apart.sum())
 
-def probe(path: Path, *, features: bool) -> Probe:
+
+def holds_features(path: Path) -> bool:
+    return path.suffix.lower() == ".npy"
+
+
+def probe_all(tracks: Iterable[Track]) -> dict[Track, Probe]:
+    tracks = list(dict.fromkeys(tracks))
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 16))
+    try:
+        probes = dict(zip(tracks, pool.map(lambda track: probe(*track), tracks), strict=True))
+    finally:
+        pool.shutdown(cancel_futures=True)  # or Ctrl-C would wait for the whole corpus
+    equal = {
+        (path, None): found
+        for (path, _), found in probes.items()
+        if found.content and not found.channels_differ
+    }
+    return equal | probes  # any one of equal channels stands for their mean
+
+
+def probe(path: Path, channel: int | None) -> Probe:
     try:
         if not path.is_file():
             if PureWindowsPath(path).drive and not path.is_absolute():
@@ -40,46 +89,68 @@ def probe(path: Path, *, features: bool) -> Probe:
             return Probe(unreadable="is not a file" if path.exists() else "does not exist")
         if path.stat().st_size == 0:
             return Probe(unreadable="is an empty file")
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-        return _probe_features(path, digest) if features else _probe_audio(path, digest)
+        digest = content_digest(path)
+        if holds_features(path):
+            return _probe_features(path, digest)
+        with open_recording(path) as recording:
+            return _probe_audio(recording, channel, digest)
+    except Undecodable as error:
+        return Probe(unreadable=str(error))
     except OSError as error:
         return Probe(unreadable=f"cannot be opened ({error.strerror})")
 
 
-def _probe_audio(path: Path, digest: str) -> Probe:
-    content, swings, samples = hashlib.sha256(), [], 0
-    try:
-        with soundfile.SoundFile(path) as audio:
-            rate, promised = audio.samplerate, audio.frames
-            frame = max(rate // _FRAMES_A_SECOND, 1)
-            block = frame * max(_BLOCK_SAMPLES // frame, 1)
-            while len(channels := audio.read(block, dtype="float32", always_2d=True)):
-                mono = to_mono(channels)
-                starts = np.arange(0, len(mono), frame)
-                swings.append(np.maximum.reduceat(mono, starts) - np.minimum.reduceat(mono, starts))
-                # Enough to tell recordings apart, at a fraction of the cost of every sample.
-                content.update(mono[::_CONTENT_STRIDE].tobytes() + swings[-1].tobytes())
-                samples += len(mono)
-            header = re.search(r"^data : (\d+) \(should be (\d+)\)", audio.extra_info, re.MULTILINE)
-    except (soundfile.SoundFileError, TypeError) as error:  # TypeError: `.raw` has no header
-        cause = str(getattr(error, "error_string", error)).rstrip(".")
-        return Probe(unreadable=f"is not readable WAV, FLAC, MP3 or Ogg audio ({cause})")
+def _probe_audio(recording: Recording, channel: int | None, digest: str) -> Probe:
+    rate, channels = recording.rate, recording.channels
+    if rate < _LEAST_RATE:
+        return Probe(unreadable=f"has {rate} samples a second, which cannot hold speech")
+    if channel is not None and channel >= channels:
+        return Probe(
+            unusable=f"has no channel {channel}: it has {channels}, counted from 0. If the "
+            "manifest counts from 1, take 1 from every row. To go without its channels, add "
+            "--column channel="
+        )
+    content, fingerprinter = hashlib.sha256(), Fingerprinter(rate)
+    swings, energies, samples, differ = [], [], 0, False
+    frame = rate // _FRAMES_A_SECOND
+    size = frame * max(BLOCK_SAMPLES // frame, 1)
+    while parts := list(recording.blocks(samples, samples + size)):
+        block = np.concatenate(parts)
+        mono, starts = to_mono(block, channel), np.arange(0, len(block), frame)
+        swings.append(np.maximum.reduceat(mono, starts) - np.minimum.reduceat(mono, starts))
+        if not np.isfinite(swings[-1]).all():
+            return Probe(unreadable="holds samples that are NaN or infinite")
+        # Enough to tell recordings apart, at a fraction of the cost of every sample.
+        content.update(mono[::_CONTENT_STRIDE].tobytes() + swings[-1].tobytes())
+        fingerprinter.add(mono)
+        differ = differ or any((other != block[:, 0]).any() for other in block.T[1:])
+        if channel is None and channels > 1:
+            apart = sum(_frame_energies(each, starts) for each in block.T)
+            energies.append(np.c_[apart, _frame_energies(mono, starts) * channels**2])
+        samples += len(block)
     if samples == 0:
         return Probe(unreadable="holds no audio")
-    swing = np.concatenate(swings)
-    if not np.isfinite(swing).all():
-        return Probe(unreadable="holds samples that are NaN or infinite")
-    edges = np.flatnonzero(np.diff(swing < SILENT_SWING, prepend=False, append=False))
-    # Streaming recorders leave the largest size in the header, which promises nothing.
-    lost_bytes = header is not None and int(header[2]) + rate < int(header[1]) < 2**31 - 2**16
+    silent = np.concatenate(swings) < SILENT_SWING
+    edges = np.flatnonzero(np.diff(silent, prepend=False, append=False))
     return Probe(
         digest,
         content.hexdigest(),
         seconds=samples / rate,
+        rate=rate,
+        channels=channels,
+        channels_differ=differ,
         silences=tuple((a, b) for a, b in (edges.reshape(-1, 2) * frame / rate).tolist()),
-        cut_short=lost_bytes or samples + rate < promised < 2**62,
+        energies=np.concatenate(energies) if energies else None,
+        fingerprint=fingerprinter.finish(),
+        cut_short=recording.is_cut_short(samples),
     )
+
+
+def _frame_energies(sound: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Each frame's sum of squares about its own mean, so that an offset counts for nothing."""
+    sound, lengths = sound.astype(float), np.diff(starts, append=len(sound))
+    energies = np.add.reduceat(sound**2, starts) - np.add.reduceat(sound, starts) ** 2 / lengths
+    return np.asarray(np.maximum(energies, 0))
 
 
 def _probe_features(path: Path, digest: str) -> Probe:
@@ -94,7 +165,7 @@ def _probe_features(path: Path, digest: str) -> Probe:
         )
     if array.dtype.kind != "f":
         return Probe(unusable=f"holds {array.dtype}, not floating-point numbers")
-    content, step = hashlib.sha256(), max(_BLOCK_SAMPLES // array[0].size, 1)
+    content, step = hashlib.sha256(), max(BLOCK_SAMPLES // array[0].size, 1)
     for first in range(0, len(array), step):
         with np.errstate(over="ignore"):
             clips = np.ascontiguousarray(array[first : first + step], dtype=np.float32)

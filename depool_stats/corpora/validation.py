@@ -1,40 +1,26 @@
 """A listing is held against its files, and becomes a corpus or a list of problems."""
 
-import os
 from collections import Counter, defaultdict
-from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
-from itertools import groupby
-from pathlib import Path
 
-from depool_stats.corpora.corpus import SHORTEST_SECONDS, ReadyFeatures, Span, Speaker
+from depool_stats.corpora.corpus import SHORTEST_SECONDS, ReadyFeatures, Speaker
 from depool_stats.corpora.listing import Entry, Listing
-from depool_stats.corpora.probing import Probe, probe
+from depool_stats.corpora.probing import probe_all
+from depool_stats.corpora.sharing import refuse_shared_speech
+from depool_stats.corpora.spans import make_spans
 from depool_stats.tabular.columns import quoted
 from depool_stats.training.splits import FOLDS
 
-ROUNDING_SECONDS = 0.051  # times written to a tenth of a second
 
-
-def probe_files(listing: Listing) -> dict[Path, Probe]:
-    entries = (entry for person in listing.people.values() for entry in person.entries)
-    files = {entry.path: entry.backbone is not None for entry in entries}
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 16))
-    try:
-        probes = pool.map(lambda path: probe(path, features=files[path]), files)
-        return dict(zip(files, probes, strict=True))
-    finally:
-        pool.shutdown(cancel_futures=True)  # or Ctrl-C would wait for the whole corpus
-
-
-def validate(listing: Listing, probes: Mapping[Path, Probe], *, skip: bool) -> list[Speaker]:
+def validate(listing: Listing, *, skip: bool) -> list[Speaker]:
     """The usable speakers. Problems and corrections are added to the listing."""
+    tracks = (entry.track for person in listing.people.values() for entry in person.entries)
+    listing.probes |= probe_all(track for track in tracks if track not in listing.probes)
     speakers = []
     for name, person in listing.people.items():
         problems_before = len(listing.problems)
-        entries = _readable_entries(listing, name, probes, skip)
-        spans = _spans(listing, name, [e for e in entries if e.backbone is None], probes)
-        ready = _ready(listing, name, entries, probes)
+        entries = _readable_entries(listing, name, skip)
+        spans = make_spans(listing, name, [e for e in entries if e.backbone is None])
+        ready = _ready(listing, name, entries)
         speaker = Speaker(name, person.label or 0, spans, ready, person.attributes)
         if len(listing.problems) > problems_before:
             pass
@@ -48,7 +34,7 @@ def validate(listing: Listing, probes: Mapping[Path, Probe], *, skip: bool) -> l
             )
         if spans or ready:
             speakers.append(speaker)
-    _refuse_shared_content(listing, speakers, probes)
+    refuse_shared_speech(listing, speakers)
     _refuse_unlike_features(listing, speakers)
     return [speaker for speaker in speakers if listing.people[speaker.id].label is not None]
 
@@ -67,12 +53,10 @@ def refuse_small_classes(listing: Listing, speakers: list[Speaker]) -> None:
         )
 
 
-def _readable_entries(
-    listing: Listing, name: str, probes: Mapping[Path, Probe], skip: bool
-) -> list[Entry]:
+def _readable_entries(listing: Listing, name: str, skip: bool) -> list[Entry]:
     entries = listing.people[name].entries
-    for path in dict.fromkeys(entry.path for entry in entries):
-        found = probes[path]
+    for path, channel in dict.fromkeys(entry.track for entry in entries):
+        found = listing.probes[path, channel]
         if path in listing.known_broken and (found.unreadable or found.cut_short):
             detail = f"{path} {found.unreadable or 'is cut short'}"
             listing.correct("file broken in the release left out", name, detail)
@@ -84,10 +68,12 @@ def _readable_entries(
         elif found.cut_short and skip:
             listing.correct("file cut short, read as far as it goes", name, str(path))
         elif found.cut_short:
-            listing.unreadable(name, f"{path} is cut short: its header promises more", skip=False)
+            listing.unreadable(
+                name, f"{path} is cut short: it ends before its stated end", skip=False
+            )
     kept: dict[tuple[object, ...], Entry] = {}
     for entry in entries:
-        if content := probes[entry.path].content:
+        if content := listing.probes[entry.track].content:
             key = (content, entry.start_seconds, entry.end_seconds, entry.backbone)
             if key in kept:
                 detail = f"{entry.path} repeats {kept[key].path}"
@@ -96,77 +82,17 @@ def _readable_entries(
     return list(kept.values())
 
 
-def _spans(
-    listing: Listing, name: str, entries: list[Entry], probes: Mapping[Path, Probe]
-) -> tuple[Span, ...]:
-    spans = []
-    for entry in entries:
-        found, start = probes[entry.path], entry.start_seconds
-        end = found.seconds if entry.end_seconds is None else entry.end_seconds
-        about = f"the span {start:g} to {end:g} s of {entry.path}"
-        if start < 0 or start >= found.seconds or end > found.seconds + ROUNDING_SECONDS:
-            outside = f"{about} is outside the audio, which lasts {found.seconds:.2f} s"
-            if not listing.trim_spans:
-                listing.complain(name, f"{outside}. Give times in seconds from the file's start")
-                continue
-            listing.correct("transcript row cut to the audio", name, outside)
-        elif end <= start:
-            listing.complain(name, f"{about} does not end after it starts")
-        start, end = max(start, 0), min(end, found.seconds)
-        if start < end:
-            spans.append(Span(entry.path, found.digest, start, end))
-    by_file = defaultdict(list)
-    for span in spans:
-        by_file[span.path].append(span)
-    for path, in_file in by_file.items():
-        if all(probes[path].is_silent(span.start_seconds, span.end_seconds) for span in in_file):
-            listing.complain(
-                name, f"{path} is silent where this speaker should speak. Replace or remove it"
-            )
-    return tuple(spans)
-
-
-def _ready(
-    listing: Listing, name: str, entries: list[Entry], probes: Mapping[Path, Probe]
-) -> tuple[ReadyFeatures, ...]:
+def _ready(listing: Listing, name: str, entries: list[Entry]) -> tuple[ReadyFeatures, ...]:
     ready = []
     for entry in entries:
         if entry.backbone is not None:
             if entry.start_seconds or entry.end_seconds is not None:
                 listing.complain(name, f"{entry.path} holds features, so it takes no start or end")
-            found = probes[entry.path]
+            found = listing.probes[entry.track]
             clips, layers, width = found.shape
             shape = (clips, layers, width)
             ready.append(ReadyFeatures(entry.path, found.digest, entry.backbone, shape))
     return tuple(ready)
-
-
-def _refuse_shared_content(
-    listing: Listing, speakers: list[Speaker], probes: Mapping[Path, Probe]
-) -> None:
-    """Two speakers may share a recording, but no stretch of it."""
-    uses = []
-    for speaker in speakers:
-        for span in speaker.spans:
-            times = (span.start_seconds, span.end_seconds)
-            if not probes[span.path].is_silent(*times):
-                uses.append((probes[span.path].content, *times, speaker.id, span.path))
-        uses += [(probes[r.path].content, 0.0, 1.0, speaker.id, r.path) for r in speaker.ready]
-    reported = set()
-    for _, same_content in groupby(sorted(uses), key=lambda use: use[0]):
-        reach, owner, owners_file = 0.0, "", Path()
-        for _, start, end, name, path in same_content:
-            shared = name != owner and min(end, reach) - start > ROUNDING_SECONDS
-            if shared and (name, owner) not in reported:
-                reported.add((name, owner))
-                what = "features" if path.suffix.lower() == ".npy" else f"audio (from {start:g} s)"
-                listing.complain(
-                    name,
-                    f"{path} holds the same {what} as {owners_file} of speaker {owner}, so one "
-                    "person could be on both sides of a split. Give it to one speaker",
-                )
-            if end > reach:
-                reach, owner, owners_file = end, name, path
 
 
 def _refuse_unlike_features(listing: Listing, speakers: list[Speaker]) -> None:

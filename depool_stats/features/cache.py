@@ -26,12 +26,9 @@ def digest_of(*parts: object) -> str:
 
 def speech_digest(speaker: Speaker, backbone: str) -> str:
     """Names the content that a speaker's features come from, whatever the files are called."""
+    # Format 1 names the mean of the channels by leaving the channel out.
     spans = [
-        (
-            span.digest,
-            round(span.start_seconds * SAMPLE_RATE),
-            round(span.end_seconds * SAMPLE_RATE),
-        )
+        (span.digest, *span.samples, *([] if span.channel is None else [span.channel]))
         for span in speaker.spans
     ]
     return digest_of(spans, [part.digest for part in speaker.ready if part.backbone == backbone])

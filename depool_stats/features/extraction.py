@@ -1,6 +1,5 @@
 """From a speaker's audio or ready features to a cache entry."""
 
-import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,6 +9,7 @@ from torch import Tensor
 
 from depool_stats.corpora.audio import read_speech
 from depool_stats.corpora.corpus import Speaker
+from depool_stats.corpora.decoding import Source, open_bytes
 from depool_stats.errors import InputError
 from depool_stats.features.clips import cut_clips
 from depool_stats.features.tensors import SpeakerFeatures
@@ -17,18 +17,23 @@ from depool_stats.features.tensors import SpeakerFeatures
 Encode = Callable[[np.ndarray], Tensor]
 
 
+def _load_array(source: Source) -> np.ndarray:
+    with open_bytes(source) as file:
+        return np.asarray(np.load(file))
+
+
 def extract_entries(
     speakers: Sequence[Speaker],
-    contents: Mapping[str, bytes],
+    sources: Mapping[str, Source],
     encode: Encode,
     dtype: torch.dtype,
 ) -> Iterator[bytes]:
-    """One entry a speaker. `contents` maps digests to the bytes of their audio or `.npy` files."""
+    """One entry a speaker. `sources` maps digests to audio or `.npy` files, or to their bytes."""
 
     def read(speaker: Speaker) -> np.ndarray:
         if speaker.spans:
-            return cut_clips(read_speech(speaker.spans, contents))
-        parts = [np.load(io.BytesIO(contents[part.digest])) for part in speaker.ready]
+            return cut_clips(read_speech(speaker.spans, sources))
+        parts = [_load_array(sources[part.digest]) for part in speaker.ready]
         return np.concatenate(parts, dtype=np.float32)
 
     with ThreadPoolExecutor(1) as reader:  # the next speaker is decoded while the model runs

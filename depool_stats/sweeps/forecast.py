@@ -28,6 +28,7 @@ def describe_corpora(cells: Sequence[Cell]) -> list[str]:
             f"{sum(each.clips for each in speakers):,} clips"
         )
         lines += [f"                 {count:,} × {kind}" for kind, count in corrections.items()]
+        lines += [f"                 {note}" for note in corpus.notes]
     return [*lines, f"Backbones      {', '.join(dict.fromkeys(c.backbone.name for c in cells))}"]
 
 

@@ -28,7 +28,7 @@ from depool_stats.sweeps.given_splits import read_splits
 from depool_stats.sweeps.study import Study
 from depool_stats.training.splits import Split, split_for_seed
 
-_LIBRARIES = ("numpy", "pandas", "ray", "scipy", "soundfile", "soxr", "torch", "transformers")
+_LIBRARIES = ("av", "numpy", "pandas", "ray", "scipy", "soundfile", "soxr", "torch", "transformers")
 
 
 def inputs_of(study: Study, corpora: Sequence[Corpus], seeds: int) -> dict[str, Inputs]:

@@ -1,6 +1,5 @@
 """Doing a task, in whichever process. It reads only the files or blocks of bytes it is given."""
 
-import hashlib
 import tempfile
 import time
 import traceback
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from depool_stats.corpora.decoding import content_digest
 from depool_stats.errors import InputError
 from depool_stats.features.checkpoints import LOGMEL, READY
 from depool_stats.features.encoder import Encoder
@@ -56,12 +56,11 @@ class Workbench:
 
     def _extract(self, task: Extraction, blobs: Blobs) -> Iterator[Step]:
         encode = self._hold(task, lambda: _load_backbone(task, blobs))
-        contents = {digest: _block(blobs[digest]).tobytes() for digest in task.own_files}
-        for digest, content in contents.items():
-            if hashlib.sha256(content).hexdigest() != digest:
-                raise InputError(f"{task.own_files[digest]} changed while the sweep was running.")
+        for digest, path in task.own_files.items():
+            if content_digest(blobs[digest]) != digest:
+                raise InputError(f"{path} changed while the sweep was running.")
         dtype = getattr(torch, task.shelf.precision)
-        entries = extract_entries(list(task.speakers.values()), contents, encode, dtype)
+        entries = extract_entries(list(task.speakers.values()), blobs, encode, dtype)
         for done, (speech, entry) in enumerate(zip(task.speakers, entries, strict=True), 1):
             yield Step(done / len(task.speakers), Extracted(task.shelf, speech, entry))
 

@@ -49,7 +49,8 @@ def _read_distinct(
     wanted = set() if positive is None else {positive, *positive.split(",")}
     wanted = {loosely(name) for name in wanted}
     present = ~is_missing(cells)
-    if spelt[present].nunique() == 1 and (spelt == "none").any():  # "none" against "severe"
+    # `None` is a gap among numbers or a familiar pair, but a class beside `mild` and `severe`.
+    if spelt[present].nunique() == 1 or spelt[not_numbers].map(_familiar_class).isna().any():
         present |= spelt == "none"
     first_spellings = cells[present].groupby(spelt[present], sort=False).first()
     kinds, shown = list(first_spellings.index), quoted(first_spellings)

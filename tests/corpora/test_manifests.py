@@ -128,7 +128,7 @@ def test_all_problems_are_listed_at_once(tmp_path, table, load):
         ({"start": "0.8", "end": "0.2"}, "does not end after it starts"),
         ({"start": "NaN", "end": "0.9"}, "lacks a time"),
         ({"start": "soon"}, "'soon' under 'start'"),
-        ({"start_ms": "100"}, "in seconds"),
+        ({"start_frame": "10"}, "in seconds"),
         ({"label": "2"}, "--threshold"),
         ({"subject": "a", "file": "b", "audio": "c", "path": ""}, "has no path"),
     ],
