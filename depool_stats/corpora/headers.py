@@ -12,9 +12,12 @@ SLACK_SECONDS = 0.25  # an encoder's delay and padding stay under this
 _PLACEHOLDERS = (range(2**31 - 2**24, 2**31 + 2**8), range(2**32 - 2**16, 2**32 + 2**8))
 # libsndfile logs a wrong size of the audio in WAV, CAF, AIFF, AU, Wave64 and RF64 like this.
 _WRONG_AUDIO_SIZE = r"^ *(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)"
-_MP3_FRAME_COUNT = rb"(?s)\0{7}(?:(?:Xing|Info)\0\0\0[\1\3\5\7\11\13\15\17]|VBRI.{10})(.{4})"
+# After `Xing` or `Info` come flags, which are odd if the count of frames follows.
+_MP3_FRAME_COUNT = (
+    rb"(?s)\0{7}(?:(?:Xing|Info)\0\0\0[\x01\x03\x05\x07\x09\x0b\x0d\x0f]|VBRI.{10})(.{4})"
+)
 _FLAC_OPENING = re.compile(rb"fLaC[\0\x80]\0\0\x22")
-_OGG_OPENING = re.compile(rb"OggS\0\2")
+_OGG_OPENING = re.compile(rb"OggS\0\x02")
 _LONGEST_OGG_PAGE = 65_307
 _LONGEST_MP3_FRAME = 1_441
 
@@ -55,15 +58,15 @@ def hides_audio(sound: soundfile.SoundFile, file: BinaryIO) -> bool:
     """Whether a WAV or FLAC file goes on past its stated end, with more than a tag or zeros."""
     if sound.format == "FLAC":
         return _opens_again(file, _FLAC_OPENING)
-    whole = re.search(r"^RIFF : (\d+) \(should be (\d+)\)", sound.extra_info, re.MULTILINE)
     audio = re.search(r"^data : (\d+)$", sound.extra_info, re.MULTILINE)
-    if not whole or not audio:
+    if read_at(file, 0, 4) != b"RIFF" or not audio:
         return False
-    stated, present, audio_bytes = int(whole[1]), int(whole[2]), int(audio[1])
-    if stated < audio_bytes or present - stated < _slack_bytes(sound, audio_bytes):
+    stated_end, audio_bytes = 8 + int.from_bytes(read_at(file, 4, 4), "little"), int(audio[1])
+    if stated_end < audio_bytes:  # a size that was never filled in
         return False
-    rest = read_at(file, stated + 8, 2**20).lstrip(b"\0")
-    return bool(rest) and not rest.upper().startswith((b"ID3", b"TAG", b"APETAG", b"LIST"))
+    slack = round(_slack_bytes(sound, audio_bytes))
+    rest = read_at(file, stated_end, 2 * slack).lstrip(b"\0")
+    return len(rest) > slack and not rest.upper().startswith((b"ID3", b"TAG", b"APETAG", b"LIST"))
 
 
 def _slack_bytes(sound: soundfile.SoundFile, audio_bytes: int) -> float:

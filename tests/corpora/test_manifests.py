@@ -12,23 +12,8 @@ from depool_stats.cli.main import main
 from depool_stats.corpora.audio import read_speech
 from depool_stats.corpora.corpus import clip_count
 from depool_stats.corpora.loading import load_corpora
-from depool_stats.corpora.options import CorpusOptions
 from depool_stats.errors import InputError
 from tests.corpora.imitations import manifest, write_noise, write_text
-
-
-@pytest.fixture
-def table(tmp_path):
-    return manifest(tmp_path)
-
-
-@pytest.fixture
-def load(tmp_path):
-    def saved_and_loaded(table, **options):
-        table.to_csv(tmp_path / "manifest.csv", index=False)
-        return load_corpora([tmp_path], CorpusOptions(**options))[0]
-
-    return saved_and_loaded
 
 
 def changed(table, row, **cells):
