@@ -24,12 +24,15 @@ from depool_stats.corpora.fingerprints import (
     loudness_words,
 )
 
-_PARTNERS = 4  # tried for each recording and kind of word
+_PARTNERS = 4  # tried for each recording by its bands, and as many by its loudness
 _NEIGHBOURS = 3  # of the frames with one word, each is paired with this many others
+_LARGEST_CROWD = 20  # a word of more frames than this, as a jingle's is, tells nothing
+_LOUDNESS_FRAMES = round(60 / FRAME_SECONDS)  # more would only crowd these poorer words
+_WORD_PARTS = (0x0003FFFF, 0x01FFFF80, 0xFFFFC000)
 # Two recordings must meet for the least, and for half of the shorter one or else for plenty.
 _LEAST_SECONDS, _PLENTY_SECONDS = 1, 15
 # Unrelated recordings differ in half of their bits, and their changes of level are uncorrelated.
-_MOST_BITS_DIFFERING, _LEAST_LEVEL_CORRELATION = 0.35, 0.8
+_MOST_BITS_DIFFERING, _LEAST_LEVEL_CORRELATION = 0.4, 0.8
 _QUIET_DECIBELS = 30  # this far under the loud parts, a lossy codec keeps little of the waveform
 _MOST_PIECES, _PIECE_FRAMES = 30, 125  # the waveforms are compared on up to 30 pieces of 2 s
 _WINDOW, _HOP = 2048, 1024
@@ -71,12 +74,8 @@ def find_copies(uses: Sequence[Use]) -> Iterator[Copy]:
     """At most one copy for each pair of speakers."""
     if not uses:
         return
-    offers = [
-        *_offers(uses, [use.fingerprint.words[use.used] for use in uses]),
-        *_offers(uses, [loudness_words(use.fingerprint.levels)[use.used] for use in uses]),
-    ]
     accused = set()
-    for one, other, shift in sorted(set(offers)):
+    for one, other, shift in sorted(_offers(uses)):
         first, second = uses[one], uses[other]
         if (first.speaker, second.speaker) in accused:
             continue
@@ -92,29 +91,47 @@ def find_copies(uses: Sequence[Use]) -> Iterator[Copy]:
             yield Copy(first, second, start * FRAME_SECONDS, (start + shift) * FRAME_SECONDS)
 
 
-def _offers(uses: Sequence[Use], words: Sequence[np.ndarray]) -> list[tuple[int, int, int]]:
+def _offers(uses: Sequence[Use]) -> set[tuple[int, int, int]]:
     """Pairs of uses that share words, each with the shift in frames at which they share most."""
-    word, frame = np.concatenate(words), np.concatenate([use.used for use in uses])
+    words = [use.fingerprint.words[use.used] for use in uses]
+    # In a short recording no whole word may survive a lossy codec, but a part of one does.
+    short = [each if len(each) * FRAME_SECONDS < _PLENTY_SECONDS else each[:0] for each in words]
+    parts = [_votes(uses, [each & part for each in short]) for part in _WORD_PARTS]
+    by_bands = pd.concat([_votes(uses, words), *parts])
+    loudness = [loudness_words(use.fingerprint.levels)[use.used[:_LOUDNESS_FRAMES]] for use in uses]
+    return _likeliest(by_bands) | _likeliest(_votes(uses, loudness))
+
+
+def _votes(uses: Sequence[Use], words: Sequence[np.ndarray]) -> pd.DataFrame:
+    """A row for each word that two speakers share. `words` are those of each use's first frames."""
+    word = np.concatenate(words)
+    frame = np.concatenate([use.used[: len(own)] for use, own in zip(uses, words, strict=True)])
     owner = np.repeat(np.arange(len(uses), dtype=np.int32), [len(each) for each in words])
     speaker = pd.factorize(pd.Series([use.speaker for use in uses]))[0]
     fresh = (word != 0) & (word != np.roll(word, 1))  # silence gives 0, and steady sound repeats
     word, frame, owner = word[fresh], frame[fresh], owner[fresh]
     order = np.argsort(word, kind="stable")
+    sizes = np.unique(word, return_counts=True)[1]
+    crowd = np.repeat(sizes, sizes)
+    telling = (crowd > 1) & (crowd <= _LARGEST_CROWD)
+    order, crowd = order[telling], crowd[telling]
     word, frame, owner = word[order], frame[order], owner[order]
     votes = []
     for gap in range(1, _NEIGHBOURS + 1):
         left = np.flatnonzero(word[:-gap] == word[gap:])
         left = left[speaker[owner[left]] != speaker[owner[left + gap]]]
-        crowd = word.searchsorted(word[left], "right") - word.searchsorted(word[left])
         columns = {"one": owner[left], "other": owner[left + gap]}
-        # A word that many recordings hold, as a jingle's is, says little about any two of them.
-        columns |= {"shift": frame[left + gap] - frame[left], "weight": 1 / crowd**2}
+        columns |= {"shift": frame[left + gap] - frame[left], "weight": 1 / crowd[left]}
         votes.append(pd.DataFrame(columns))
-    totals = pd.concat(votes).groupby(["one", "other", "shift"], as_index=False)["weight"].sum()
+    return pd.concat(votes)
+
+
+def _likeliest(votes: pd.DataFrame) -> set[tuple[int, int, int]]:
+    totals = votes.groupby(["one", "other", "shift"], as_index=False)["weight"].sum()
     best = totals.sort_values("weight", ascending=False, kind="stable")
     best = best.drop_duplicates(["one", "other"])
     rank = np.minimum(best.groupby("one").cumcount(), best.groupby("other").cumcount())
-    return list(best[rank < _PARTNERS][["one", "other", "shift"]].itertuples(False, None))
+    return set(best[rank < _PARTNERS][["one", "other", "shift"]].itertuples(False, None))
 
 
 def _look_alike(first: Fingerprint, second: Fingerprint, frames: np.ndarray, shift: int) -> bool:

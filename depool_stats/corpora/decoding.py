@@ -8,7 +8,7 @@ so that is decoded from the start.
 import hashlib
 import io
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, Protocol
@@ -79,11 +79,15 @@ def open_recording(source: Source) -> Iterator[Recording]:
 def _open_with_libsndfile(file: BinaryIO) -> soundfile.SoundFile | None:
     if headers.read_at(file, 0, 3).startswith(_MP3_OPENINGS) or headers.is_joined_ogg(file):
         return None
-    with suppress(soundfile.LibsndfileError):
+    try:
         sound = soundfile.SoundFile(file)
-        if sound.frames < headers.UNKNOWN and not sound.subtype.startswith("MPEG"):
-            return sound
-        sound.close()
+    except soundfile.LibsndfileError:
+        if headers.read_at(file, 0, 4) == b"RIFF":  # FFmpeg would read a part of a broken WAV
+            raise
+        return None
+    if sound.frames < headers.UNKNOWN and not sound.subtype.startswith("MPEG"):
+        return sound
+    sound.close()
     return None
 
 

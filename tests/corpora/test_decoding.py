@@ -83,6 +83,12 @@ def test_joined_lossless_files_are_refused_but_a_tag_may_follow(tmp_path, format
     assert probed(tmp_path, content + b"TAG" + bytes(125)).seconds == 2
 
 
+def test_a_wav_whose_header_stopped_before_its_sound_did(tmp_path):
+    sound = sweep_tone(4, 8000)
+    content = saved(sound[:8000], 8000, "WAV")[:44] + saved(sound, 8000, "WAV")[44:]
+    assert "more than its header states" in probed(tmp_path, content).unreadable
+
+
 def test_an_mp3_that_states_no_length(tmp_path):
     noise = np.random.default_rng(0).uniform(-0.5, 0.5, 44_100)
     content = saved(np.r_[noise, 0.01 * sweep_tone(5, 44_100)], 44_100, "MP3")
