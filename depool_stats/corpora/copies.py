@@ -24,7 +24,7 @@ from depool_stats.corpora.fingerprints import (
     loudness_words,
 )
 
-_PARTNERS = 4  # tried for each recording by its bands, and as many by its loudness
+_PARTNERS_BY_BANDS, _PARTNERS_BY_LOUDNESS = 4, 2  # tried for each recording
 _NEIGHBOURS = 3  # of the frames with one word, each is paired with this many others
 _LARGEST_CROWD = 20  # a word of more frames than this, as a jingle's is, tells nothing
 _LOUDNESS_FRAMES = round(60 / FRAME_SECONDS)  # more would only crowd these poorer words
@@ -99,7 +99,8 @@ def _offers(uses: Sequence[Use]) -> set[tuple[int, int, int]]:
     parts = [_votes(uses, [each & part for each in short]) for part in _WORD_PARTS]
     by_bands = pd.concat([_votes(uses, words), *parts])
     loudness = [loudness_words(use.fingerprint.levels)[use.used[:_LOUDNESS_FRAMES]] for use in uses]
-    return _likeliest(by_bands) | _likeliest(_votes(uses, loudness))
+    by_loudness = _votes(uses, loudness)
+    return _likeliest(by_bands, _PARTNERS_BY_BANDS) | _likeliest(by_loudness, _PARTNERS_BY_LOUDNESS)
 
 
 def _votes(uses: Sequence[Use], words: Sequence[np.ndarray]) -> pd.DataFrame:
@@ -126,12 +127,12 @@ def _votes(uses: Sequence[Use], words: Sequence[np.ndarray]) -> pd.DataFrame:
     return pd.concat(votes)
 
 
-def _likeliest(votes: pd.DataFrame) -> set[tuple[int, int, int]]:
+def _likeliest(votes: pd.DataFrame, partners: int) -> set[tuple[int, int, int]]:
     totals = votes.groupby(["one", "other", "shift"], as_index=False)["weight"].sum()
     best = totals.sort_values("weight", ascending=False, kind="stable")
     best = best.drop_duplicates(["one", "other"])
     rank = np.minimum(best.groupby("one").cumcount(), best.groupby("other").cumcount())
-    return set(best[rank < _PARTNERS][["one", "other", "shift"]].itertuples(False, None))
+    return set(best[rank < partners][["one", "other", "shift"]].itertuples(False, None))
 
 
 def _look_alike(first: Fingerprint, second: Fingerprint, frames: np.ndarray, shift: int) -> bool:
