@@ -59,6 +59,8 @@ def as_text(frame: pd.DataFrame) -> pd.DataFrame:
     """Typed cells as a file would spell them: 7.0 is `7`, and a missing value is empty."""
 
     def spell(column: pd.Series) -> pd.Series:
+        if column.dtype.kind == "f" and column.mod(1).any():  # 1.0 beside 0.1, as to_csv has it
+            return pd.Series(column.astype(str).fillna("").array)
         try:
             cells = pa.array(column, from_pandas=True).cast(pa.string()).fill_null("")
             return pd.Series(cells.to_pandas().array, dtype=str)

@@ -1,6 +1,5 @@
 """Which column is ranked, and which way. Neither is guessed."""
 
-import numpy as np
 import pandas as pd
 
 from depool_stats.errors import InputError
@@ -71,25 +70,17 @@ def direction(metric: str, stated: bool | None) -> bool:
     return bool(higher)
 
 
-def refuse_mixed_metrics(runs: pd.DataFrame, metric: str, notes: list[str]) -> None:
-    """A general column, such as `result`, may be a copy of unlike metrics on different rows."""
-    values = runs[metric].to_numpy(float)
-    explained, sources = np.zeros(len(runs), bool), {}
-    for name in _numeric(runs):
-        higher = known_direction(name)
-        if name == metric or higher is None or vocabulary.is_general(name):
-            continue
-        for sign, label in ((1, name), (-1, f"minus {name}")):
-            same = (values == sign * runs[name].to_numpy()) & ~explained
-            if same.sum() >= max(0.05 * len(runs), 3) and np.unique(values[same]).size > 2:
-                explained |= same
-                sources[label] = higher == (sign > 0)
-    if len(sources) < 2 or explained.sum() < 0.95 * np.isfinite(values).sum():
-        return
-    which = f"{metric!r} is {' on some rows and '.join(sources)} on others"
-    if len(set(sources.values())) > 1:
+def refuse_mixed_directions(runs: pd.DataFrame, metric: str) -> None:
+    """A general column, such as `result`, may copy a score on some rows and a loss on others."""
+    copied = {
+        known_direction(name): name
+        for name in _numeric(runs)
+        if not vocabulary.is_general(name)
+        and runs[metric][runs[name] == runs[metric]].nunique() > 2
+        and (runs[name] == runs[metric])[runs[name].notna()].mean() > 0.25
+    }
+    if True in copied and False in copied:
         raise InputError(
-            f"{which}, so higher is sometimes better and sometimes worse. Choose another metric, "
-            "or negate the losses."
+            f"{metric!r} is {copied[True]} on some rows and {copied[False]} on others, so higher "
+            "is sometimes better and sometimes worse. Choose another metric, or negate the losses."
         )
-    notes.append(f"{which}, so it has unlike scales.")

@@ -62,15 +62,16 @@ def _curve_cure(column: str, points: pd.Series) -> str:
 def _keep_ends_of_logs(sheet: Sheet, metric: str | None) -> None:
     """A log such as Lightning's has a row for each step, and the test score on one of them."""
     runs, keys = sheet.cells, [*sheet.keys, *sheet.cells.filter([FILE])]
-    if not any(map(vocabulary.is_progress, varying(runs, keys))):
+    if "status" in runs or not any(map(vocabulary.is_progress, runs)):
         return
     logged = runs.groupby(keys)[list({*score_columns(runs), metric} - {None})].count()
     curves = [name for name in logged if logged[name].max() > 1]
     once = logged.columns.drop(curves)
     tested = [name for name in once if "test" in words(name) or name in METRICS]
-    if curves and (metric in once if metric else tested):
+    if metric in once or (metric is None and (tested or not curves)):
         sheet.cells = runs.drop(columns=curves).groupby(keys, sort=False, as_index=False).last()
-        sheet.notes.append(f"Left out as training curves: {quoted(sorted(curves))}.")
+        if curves:
+            sheet.notes.append(f"Left out as training curves: {quoted(sorted(curves))}.")
 
 
 def _refuse_curves(sheet: Sheet, metric: str | None) -> None:
@@ -90,18 +91,19 @@ def _refuse_curves(sheet: Sheet, metric: str | None) -> None:
 def _refuse_items(sheet: Sheet, options: TableOptions, metric: str | None) -> None:
     runs = sheet.cells
     if items := [name for name in varying(runs, sheet.keys) if vocabulary.is_item(name)]:
-        raise InputError(f"The rows differ in {items[0]!r}. {items_cure(items[0])}")
+        raise sheet.error(items_cure(items[0]))
     many = runs.groupby(sheet.keys).size().max() > 10 and options.columns.get("seed") != ""
     if metric and many and set(runs[metric].dropna()) == {0, 1}:
-        raise InputError(f"Every {metric!r} is 0 or 1. {items_cure('')}")
+        raise sheet.error(items_cure(None))
 
 
-def items_cure(column: str) -> str:
+def items_cure(column: str | None) -> str:
+    sign = f"the rows differ in {column!r}" if column else "every score is 0 or 1"
     cure = (
-        "Scores of single items are not runs, and cannot be ranked yet. Give each run's mean, or "
-        "its predictions with the columns speaker, label and probability."
+        f"{sign}. Scores of single items are not runs, and cannot be ranked yet. Give each run's "
+        "mean, or its predictions with the columns speaker, label and probability."
     )
-    if fold(vocabulary.bare(column)) in vocabulary.SPEAKER_NAMES:
+    if column and fold(vocabulary.bare(column)) in vocabulary.SPEAKER_NAMES:
         cure += f" If each was left out as a fold, add {option('columns', 'split', column)}."
     return cure
 
@@ -145,14 +147,8 @@ def _refuse_doubtful_runs(sheet: Sheet, metric: str | None) -> None:
             "The scores follow the order of the rows, as a training curve does. If it is one, give "
             f"each run's final score. {if_runs}"
         )
-    if (
-        metric
-        and not has_ids
-        and _has_copies(runs.drop(columns=FILE, errors="ignore"), keys, metric)
-    ):
-        raise InputError(
-            f"More rows are duplicates than ties explain. Delete the copies. {if_runs}"
-        )
+    if _has_copies(runs, keys):
+        raise InputError(f"Every row of a system has a duplicate. Delete the copies. {if_runs}")
 
 
 def shared_factors(runs: pd.DataFrame, keys: list[str]) -> list[str]:
@@ -162,7 +158,8 @@ def shared_factors(runs: pd.DataFrame, keys: list[str]) -> list[str]:
         column
         for column in varying(runs, keys)
         if column not in scores
-        and fold(vocabulary.bare(column)) not in vocabulary.BOOKKEEPING - {"id", "index"}
+        and fold(vocabulary.bare(column))
+        not in vocabulary.BOOKKEEPING - {"id", "index", "n", "epochs", "time"}
         and (
             runs.groupby(column, dropna=False)["architecture"].transform("nunique") >= enough
         ).mean()
@@ -182,18 +179,7 @@ def _has_trend(runs: pd.DataFrame, keys: list[str], metric: str | None, limit: f
     return bool(correlation > 0.5 and correlation * np.sqrt(len(size) - systems.ngroups) > limit)
 
 
-def _has_copies(rows: pd.DataFrame, keys: list[str], score: str) -> bool:
-    """Small test sets tie often, so twins count as copies only far beyond what ties explain."""
-    half = len(rows) // 2
-    if rows.iloc[:half].reset_index(drop=True).equals(rows.iloc[half:].reset_index(drop=True)):
-        return True
-    rows = rows[np.isfinite(rows[score])]
-    occurrences = rows.groupby(score)[score].transform("size")
-    twins = rows.duplicated() & (occurrences == 2) & ~rows[score].isin([0, 0.5, 1])
-    cells = rows.groupby(keys)[score]
-    by_corpus = rows[score].groupby(rows.get("corpus", np.zeros(len(rows))))
-    gaps = by_corpus.transform(lambda each: np.diff(np.unique(each)).min(initial=np.inf))
-    chance = (gaps / cells.transform("std")).clip(upper=1).fillna(1)
-    between_cells = rows.drop_duplicates([*keys, score]).duplicated(score).sum()
-    expected = ((cells.transform("size") - 1) * chance).sum() / 2 + between_cells
-    return bool(twins.sum() > 2 + 3 * expected)
+def _has_copies(rows: pd.DataFrame, keys: list[str]) -> bool:
+    """Small test sets tie often, but hardly so that each of a system's scores is there twice."""
+    times = rows.drop(columns=FILE, errors="ignore").value_counts(dropna=False).groupby(keys)
+    return bool(((times.min() == times.max()) & (times.min() > 1) & (times.size() > 3)).any())

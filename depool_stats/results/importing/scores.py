@@ -32,7 +32,7 @@ def parse_scores(cells: pd.Series) -> tuple[pd.Series, pd.Series, pd.Series]:
 
 def read_scores(sheet: Sheet, asked: str | None) -> None:
     """Numbers for every column that holds them, and the benchmark's metrics under their names."""
-    columns = {role: sheet.cells[role] for role in sheet.roles}
+    columns = dict(sheet.cells.items())
     for name in sheet.free:
         cells = sheet.cells[name]
         wanted = asked is not None and fold(asked) in (fold(name), fold(bare(name)))
@@ -42,7 +42,6 @@ def read_scores(sheet: Sheet, asked: str | None) -> None:
             row, cell = cells.index[bad][0], cells[bad].iloc[0]
             sheet.faults[name] = str(sheet.error(f"{describe_bad(name, cell)}.", row))
         elif bad.any() or is_text:
-            columns[name] = cells
             continue
         values = values.mask(diverged, np.inf)
         columns[name] = _as_fractions(sheet, name, values) if is_share(name) else values

@@ -1,6 +1,7 @@
 """Several files at once, down to one file for each run."""
 
 from collections.abc import Sequence
+from os.path import commonpath
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +37,8 @@ def _file_names(paths: list[Path]) -> list[str]:
     """What tells the files apart: their paths, without the parts that all of them share."""
     if len(paths) < 2:
         return [path.stem for path in paths]
-    files = [path.with_suffix("").parts for path in paths]
+    top = commonpath([path.parent for path in paths])
+    files = [path.relative_to(top).with_suffix("").parts for path in paths]
     shared = set.intersection(*map(set, files))
     names = ["/".join(part for part in parts if part not in shared) for parts in files]
     if len(set(names) - {""}) < len(names):

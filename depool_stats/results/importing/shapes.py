@@ -67,13 +67,9 @@ def _refuse_odd_label(sheet: Sheet, role: str) -> None:
     """Under `Run 1` and `Run 2`, a label of another form is a summary in words that we lack."""
     labels = pd.Series(sheet.cells[role].unique(), dtype=str)
     forms = labels.str.lower().str.replace(r"[ _-]*\d+([.,]\d+)?(e\+?\d+)?", "#", regex=True)
-    counts = forms.value_counts()
-    if (
-        len(counts) > 1
-        and counts.iloc[0] > 1
-        and (odd := ~forms.str.contains("#$")).any()
-        and counts.index[0].endswith("#")
-    ):
+    usual = forms.mode().iloc[0]
+    odd = forms != usual
+    if "#" in usual and odd.any() and (~odd).sum() >= max(2, len(forms) / 3):
         raise sheet.error(
             f"{labels[odd].iloc[0]!r} is no {role}: the others are numbered. If the row sums up "
             "others, delete it; otherwise give it a number.",

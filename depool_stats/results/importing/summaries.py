@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from depool_stats.results.importing.scores import parse_scores
-from depool_stats.results.importing.sheet import FILE, Sheet, counted
+from depool_stats.results.importing.sheet import FILE, Sheet, counted, group_numbers
 from depool_stats.results.importing.vocabulary import (
     POOLINGS,
     STATISTICS,
     is_metric,
     is_summary,
     is_summary_row,
+    may_sum_up,
 )
 from depool_stats.tabular.columns import fold, quoted, words
 
@@ -35,7 +36,7 @@ def drop_summary_rows(sheet: Sheet) -> None:
         summary |= named & blank.any(axis=1)
         if column == "speaker":  # Max and SD are people, if they have a label as others do
             summary |= named & ~cells["label"].isin(cells["label"][~named].unique()).to_numpy()
-        elif column not in _SYSTEMS and 0 < len(marked) < len(levels):
+        elif column not in _SYSTEMS and marked and len(levels) > 1:
             numbered = all(level[-1].isdigit() for level in levels if level not in marked)
             if numbered or (column in roles and not set(map(fold, marked)) <= _ABBREVIATIONS):
                 summary |= named
@@ -46,14 +47,13 @@ def drop_summary_rows(sheet: Sheet) -> None:
 def drop_summary_systems(sheet: Sheet) -> None:
     """Supposed systems, from rows or from a wide table's columns, that only sum up the others."""
     for role in (role for role in _SYSTEMS if role in sheet.roles):
-        levels = [level for level in sheet.cells[role].unique() if level]
-        marked = list(filter(is_summary, levels))
+        names = filter(may_sum_up, sheet.cells[role].unique())
         if sheet.origins.get(role) == "architecture" and "seed" in sheet.roles:  # as in runs.csv
-            marked = [name for name in marked if name not in POOLINGS]
-        found = [name for name in marked if _sums_up(sheet, role, name, levels, marked)]
-        found += _of_one_system(sheet, role, levels)
+            names = filter(lambda name: name not in POOLINGS, names)
+        found = [name for name in names if _sums_up(sheet, role, name)]
         _drop(sheet, sheet.cells[role].isin(found).to_numpy(), quoted(found))
-    _drop(sheet, _unlabelled_means(sheet), "the last rows")
+    if sheet.keys == ["architecture"] and not sheet.cells.index.is_unique:
+        _drop(sheet, _unlabelled_means(sheet), "the last rows")
 
 
 def _drop(sheet: Sheet, summary: np.ndarray, what: str) -> None:
@@ -64,114 +64,66 @@ def _drop(sheet: Sheet, summary: np.ndarray, what: str) -> None:
         sheet.notes.append(f"Left out as summaries or notes: {what}.")
 
 
-def _measures(sheet: Sheet, rows: pd.DataFrame) -> list[str]:
-    names = [column for column in sheet.free if is_metric(column)] or sheet.free
-    return [name for name in names if name != FILE and parse_scores(rows[name])[0].notna().any()]
+def _first_score(sheet: Sheet) -> tuple[pd.Series, pd.Series]:
+    """The values of one column of scores, and the size of each one's last digit."""
+    names = [*filter(is_metric, sheet.free), *sheet.cells.filter(["probability"]), *sheet.free]
+    cells = sheet.cells[
+        next((n for n in names if parse_scores(sheet.cells[n])[0].any()), "architecture")
+    ]
+    digits = cells.str.extract(r"[.,](\d{1,6})", expand=False).str.len().fillna(0)
+    return parse_scores(cells)[0], 10.0 ** -(digits + 2 * cells.str.endswith("%"))
 
 
-def _last_digit(cells: pd.Series) -> float:
-    digits = cells.str.extract(r"[.,](\d+)", expand=False).str.len().max()
-    return 10.0 ** -(2 * cells.str.endswith("%").any() + (0 if pd.isna(digits) else min(digits, 6)))
-
-
-def _is_statistic(
-    sheet: Sheet, own: pd.DataFrame, others: pd.DataFrame, by: list[str], statistic: str
-) -> bool:
-    """Whether `own` holds that statistic of `others` for each group, to the digits written."""
-    measures = _measures(sheet, own)
-    if own.index.isin(others.index).all():  # a column of a wide table
-        group = np.concatenate([own.index, others.index])
-    else:
-        both = pd.concat([own[by], others[by]])
-        group = both.groupby(by).ngroup().to_numpy() if by else np.zeros(len(both))
-    for column in measures:
-        written = parse_scores(own[column])[0].to_numpy()
-        groups = parse_scores(others[column])[0].groupby(group[len(own) :])
-        readings = [groups.agg(statistic), *([groups.std(ddof=0)] if statistic == "std" else [])]
-        tolerance = 0.51 * (_last_digit(own[column]) + _last_digit(others[column]))
-        gaps = [np.abs(written - each.reindex(group[: len(own)]).to_numpy()) for each in readings]
-        if not any((gap <= tolerance)[~np.isnan(written)].all() for gap in gaps):
-            return False
-    return bool(measures)
-
-
-def _sums_up(sheet: Sheet, role: str, name: str, levels: list[str], marked: list[str]) -> bool:
-    """Whether the rows of this supposed system are a statistic of the others."""
-    parts = words(name)
-    if "±" in name or not set(parts) <= set(STATISTICS):
+def _sums_up(sheet: Sheet, role: str, name: str) -> bool:
+    """Such as `Mean` beside the systems, `cnn (mean)` under `cnn`, or `cnn_std` beside it."""
+    *stem, last = words(name)
+    if is_summary(name) and ("±" in name or not {*stem, last} <= set(STATISTICS)):
         return True
-    systems = sheet.cells[role]
-    own, earlier = sheet.cells[systems == name], levels[: levels.index(name)]
-    plain = [level for level in levels if level not in marked]
-    if len(parts) > 1 or (len(own) < 3 and not earlier):
+    (scores, digit), systems = _first_score(sheet), sheet.cells[role]
+    if stem:
+        others = [
+            n for n in systems.unique() if words(n) in (stem, [*stem, "mean"], [*stem, "avg"])
+        ]
+    else:
+        others = [n for n in systems.unique() if n and not may_sum_up(n)]
+    own, rest = (systems == name).to_numpy(), (systems.isin(others) & (systems != name)).to_numpy()
+    if not rest.any():
         return False
-    by = [key for key in sheet.keys if key != role]
-    for company in (plain, earlier):
-        others = sheet.cells[systems.isin(company)]
-        if len(company) > 1 and _is_statistic(sheet, own, others, by, STATISTICS[parts[0]]):
-            # Coarse or collapsed scores match by chance, and a pooling has a row for each run.
-            is_like_a_run = name in POOLINGS and len(own) * len(company) >= len(others)
-            if is_like_a_run and _may_be_chance(sheet, own, others):
-                sheet.notes.append(f"{name!r} is ranked as a system, though it may be a summary.")
-                return False
-            return True
-    if len(plain) > 1 and set(plain) <= set(earlier) and name != "mean":
-        rows = systems.value_counts()
-        if not {"seed", "split"} & set(sheet.roles) and 2 * len(own) <= rows[plain].min():
-            raise sheet.error(
-                f"{name!r} has fewer rows than the systems above it. If it is a summary, delete "
-                f"it; if it is a system, call it {name + ' pooling'!r}.",
-                own.index[0],
-            )
-        sheet.notes.append(f"{name!r} is no summary of the others, so it is ranked among them.")
-    return False
-
-
-def _may_be_chance(sheet: Sheet, own: pd.DataFrame, others: pd.DataFrame) -> bool:
-    column = _measures(sheet, own)[0]
-    spread, step = parse_scores(others[column])[0].std(), _last_digit(own[column])
-    return not (spread > step and (step / spread) ** len(own) < 3e-3)
-
-
-def _of_one_system(sheet: Sheet, role: str, levels: list[str]) -> list[str]:
-    """Such as `cnn (mean)` under the runs of `cnn`, or `cnn_std` beside `cnn_mean`."""
-    by_words, found = {tuple(words(level)): level for level in levels}, []
-    for parts, name in by_words.items():
-        if len(parts) < 2 or (statistic := STATISTICS.get(parts[-1])) is None:
-            continue
-        stem = parts[:-1]
-        sibling = (
-            by_words.get(stem) or by_words.get((*stem, "mean")) or by_words.get((*stem, "avg"))
+    if STATISTICS[last] in _SPREADS and 3 * scores[own].abs().mean() < scores[rest].abs().mean():
+        return True
+    # A column of a wide table sums up its row. A row sums up those of its corpus, or of its seed.
+    is_column = not stem and not sheet.cells.index.is_unique
+    by = [key for key in sheet.keys if key != role and not (stem and key in ("seed", "split"))]
+    group = sheet.cells.index.to_numpy() if is_column else group_numbers(sheet.cells, by)
+    expected = scores[rest].groupby(group[rest]).agg(STATISTICS[last]).reindex(group[own])
+    rounding = 0.51 * (digit[own].min() + digit[rest].min())
+    matches = (np.abs(scores[own].to_numpy() - expected.to_numpy()) <= rounding).all()
+    has_fewer_rows = 2 * own.sum() <= systems[rest].value_counts().min()
+    # Coarse or collapsed scores match by chance.
+    is_evidence = scores[rest].std() > 2 * rounding and own.sum() > 1
+    if matches and (has_fewer_rows or (len(others) > 1 and (is_evidence or name not in POOLINGS))):
+        return True
+    if has_fewer_rows and name not in POOLINGS and not {"seed", "split"} & set(sheet.roles):
+        raise sheet.error(
+            f"{name!r} has fewer rows than other systems. If it is a summary, delete it; if it is "
+            f"a system, call it {name + ' pooling'!r}.",
+            sheet.cells.index[own][0],
         )
-        if sibling in (None, name):
-            continue
-        own, others = (sheet.cells[sheet.cells[role] == each] for each in (name, sibling))
-        if statistic in _SPREADS:
-            sizes = [
-                [parse_scores(rows[column])[0].abs().mean() for rows in (own, others)]
-                for column in _measures(sheet, own)
-            ]
-            if any(3 * spread < level for spread, level in sizes):
-                found.append(name)
-        elif len(own) < len(others):
-            by = [key for key in sheet.keys if key not in (role, "architecture", "seed", "split")]
-            if _is_statistic(sheet, own, others, by, statistic):
-                found.append(name)
-    return found
+    if matches and len(others) > 1:
+        sheet.notes.append(f"{name!r} is ranked as a system, though it may be a summary.")
+    return False
 
 
 def _unlabelled_means(sheet: Sheet) -> np.ndarray:
     """A row of averages, and perhaps one of deviations, under a wide table with no row labels."""
-    cells, rows = sheet.cells, sheet.cells.index.unique()
-    if sheet.keys == ["architecture"] and 4 <= len(rows) < len(cells) and "speaker" not in cells:
-        for row in rows[-2:]:
-            own, above = cells[cells.index == row], cells[cells.index < row]
-            if _is_statistic(sheet, own, above, sheet.keys, "mean"):
-                column = _measures(sheet, own)[0]
-                spread = parse_scores(above[column])[0].groupby(above["architecture"].array).std()
-                if (_last_digit(own[column]) / spread).clip(upper=1).prod() < 1e-3:  # by chance
-                    return np.asarray(cells.index >= row)
-    return np.zeros(len(cells), bool)
+    (scores, digit), rows = _first_score(sheet), sheet.cells.index
+    table = scores.groupby([rows, sheet.cells["architecture"].array]).first().unstack()
+    for row in table.index[3:][-2:]:
+        above, rounding = table[table.index < row], 1.02 * digit[rows == row].min()
+        by_chance = (rounding / above.std()).clip(upper=1).prod()
+        if ((table.loc[row] - above.mean()).abs() <= rounding).all() and by_chance < 1e-3:
+            return np.asarray(rows >= row)
+    return np.zeros(len(rows), bool)
 
 
 def _foot(sheet: Sheet, summary: np.ndarray, blank: np.ndarray) -> np.ndarray:

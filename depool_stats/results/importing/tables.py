@@ -10,7 +10,11 @@ from depool_stats.errors import InputError
 from depool_stats.results.bundle import Results
 from depool_stats.results.importing import vocabulary
 from depool_stats.results.importing.identity import one_row_a_run, unify_spellings
-from depool_stats.results.importing.metric import choose_metric, refuse_mixed_metrics, score_columns
+from depool_stats.results.importing.metric import (
+    choose_metric,
+    refuse_mixed_directions,
+    score_columns,
+)
 from depool_stats.results.importing.predictions import (
     check_predictions,
     read_predictions,
@@ -136,7 +140,7 @@ def _check_scores(sheet: Sheet, parts: list[Sheet], metric: str | None) -> None:
     if metric not in METRICS:
         refuse_mixed_scales(runs, metric)
     if vocabulary.is_general(metric):
-        refuse_mixed_metrics(runs, metric, sheet.notes)
+        refuse_mixed_directions(runs, metric)
     if "corpus" in runs and not scored.all() and not sheet.ours:
         scored = scored.groupby(runs["corpus"]).transform("any")
         if names := quoted(runs["corpus"][~scored].unique(), 5):

@@ -15,7 +15,7 @@ from depool_stats.results.importing import vocabulary
 from depool_stats.results.importing.names import IN_NAME
 from depool_stats.results.importing.sheet import Sheet
 from depool_stats.results.metric_names import KNOWN_METRICS, is_share
-from depool_stats.tabular.columns import fold, words
+from depool_stats.tabular.columns import fold
 
 _WORDS = {"status": get_args(schema.Status), "selection": get_args(schema.Selection)}
 _FLAGS = ("label", "collapsed")
@@ -25,6 +25,8 @@ _PREDICTED = {"speaker", "label", "probability"}
 
 def is_ours(table: pd.DataFrame) -> bool:
     """Whether a sweep or `read_results` made the table, and no column was added since."""
+    if "speaker" in table and not set(table) >= _PREDICTED:
+        return False
     if "architecture" in table and set(table) <= set(table.attrs.get("columns", ())):
         return True
     filled = [*schema.RUN_KEY, "selection"]
@@ -79,8 +81,8 @@ def _is_plain(role: str, level: object, ours: bool, seeded: bool) -> bool:
         return level.isdigit()
     return not (
         fold(level) in vocabulary.PARTS["test"] | vocabulary.PARTS["other"]
-        or vocabulary.is_summary(level)
-        or words(level)[-1] in vocabulary.SUMMARIES
+        or vocabulary.is_summary_row(level)
+        or vocabulary.may_sum_up(level)
         or any(pattern.search(level) for pattern in IN_NAME.values())
     )
 

@@ -90,21 +90,24 @@ STATISTICS = {
     **dict.fromkeys(["mean", "average", "avg", "all"], "mean"),
     **dict.fromkeys(["std", "stdev", "stddev", "sd"], "std"),
     **dict.fromkeys(["se", "sem", "stderr"], "sem"),
-    **{"min": "min", "minimum": "min", "max": "max", "maximum": "max"},
+    **{"min": "min", "minimum": "min", "worst": "min"},
+    **{"max": "max", "maximum": "max", "best": "max"},
     **{"median": "median", "sum": "sum", "variance": "var"},
 }
 SUMMARIES = {
     *STATISTICS,
     *("standarddeviation", "standarderror", "total", "grandtotal", "overall", "count", "summary"),
     *("meanrank", "avgrank", "averagerank", "rank", "wins", "subtotal", "totals", "range", "iqr"),
+    *("diff", "difference"),
 }
-_SUMMARIES_OF_RUNS = {"best", "worst", "highest", "lowest", "ci", "95ci", "var"}
+_SUMMARIES_OF_RUNS = {"highest", "lowest", "ci", "95ci", "var"}
 POOLINGS = ("mean", "max")  # architectures that bear a summary's name
 DEMO_CORPORA = ["synthetic-clinic", "synthetic-phone"]
 _PROGRESS = {
     *_numbered("epoch", "step", "iteration", "iter", "round", "checkpoint", "timestep", "episode"),
     *("globalstep", "trainerglobalstep", "trainingstep", "trainingiteration", "generation"),
     *("steps", "timesteps", "totaltimesteps", "trainepoch", "trainglobalstep", "currentepoch"),
+    *("trainstep", "numsteps", "update", "updates", "numupdates", "iterations"),
 }
 BOOKKEEPING = {
     *_PROGRESS,
@@ -141,6 +144,10 @@ def column_meant(columns: Collection[str], name: str) -> str | None:
 def is_summary(name: str) -> bool:
     parts = set(words(name)) - {"of", "over", "across", "seeds", "folds", "runs", "datasets"}
     return fold(name) in SUMMARIES or (bool(parts) and parts <= SUMMARIES)
+
+
+def may_sum_up(system: str) -> bool:
+    return is_summary(system) or bool(STATISTICS.keys() & words(system)[-1:])
 
 
 def is_summary_row(label: str) -> bool:

@@ -41,6 +41,8 @@ def lengthen(sheet: Sheet, options: TableOptions, metric: str) -> None:
     numeric = numeric_columns(sheet)
     if options.wide is None and options.metric and column_meant(sheet.free, options.metric):
         return
+    if {"count", "mean", "std"} <= set(numeric):  # as pandas' describe() gives them
+        raise sheet.error("every column is a summary. Give the runs that it sums up.")
     replicates = {c: found for c in numeric if (found := _REPLICATE.fullmatch(c))}
     stems = {fold((m["before"] or "") + (m["after"] or "")) for m in replicates.values()}
     if len(replicates) > 1 and (len(stems) == 1 or all(map(is_metric, replicates))):
@@ -95,8 +97,8 @@ def _refuse_items(sheet: Sheet, numeric: list[str]) -> None:
     if named or (binary and others and len(sheet.cells) > 10):
         cure = offer_labels(sheet, named or binary)
         raise sheet.error(f"these look like predictions beside their true labels. {cure}")
-    if items:
-        raise sheet.error(f"the rows differ in {items[0]!r}. {items_cure(items[0])}")
+    if items or (binary and len(sheet.cells) > 10):
+        raise sheet.error(items_cure(items[0] if items else None))
 
 
 def _refuse_descriptions(sheet: Sheet, numeric: list[str]) -> None:

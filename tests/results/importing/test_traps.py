@@ -55,6 +55,7 @@ def test_a_summary_row_is_left_out_and_noted(tmp_path, row):
         pd.concat([BY_SYSTEM, BY_SYSTEM.agg(["mean", "std"])]),  # with no row labels
         BY_SYSTEM.assign(mean=BY_SYSTEM.mean(axis=1).round(3), max=BY_SYSTEM.max(axis=1), Rank=1),
         BY_SYSTEM.assign(cnn_std=0.02),
+        BY_SYSTEM.assign(Best=BY_SYSTEM.max(axis=1), Diff=BY_SYSTEM["cnn"] - BY_SYSTEM["gru"]),
         UNSEEDED.to_csv(index=False) + f"Mean,{UNSEEDED['accuracy'].mean():.2f}",
         UNSEEDED.to_csv(index=False) + f"gru (mean),{BY_SYSTEM['gru'].mean():.3f}",
     ],
@@ -111,7 +112,7 @@ def test_a_column_of_unlike_metrics(tmp_path):
     first, values = RUNS["dataset"] == "edaic", RUNS["accuracy"]
     table = RUNS.drop(columns="accuracy").assign(auc=values[first], logloss=values[~first])
     table = table.assign(result=values, score=values.where(first, -values))
-    assert "unlike scales" in load(tmp_path, table, metric="score").notes[0]
+    assert load(tmp_path, table, metric="score").metric == "score"
     with pytest.raises(InputError, match="sometimes better and sometimes worse"):
         load(tmp_path, table, metric="result")
 
