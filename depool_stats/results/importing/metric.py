@@ -72,13 +72,11 @@ def direction(metric: str, stated: bool | None) -> bool:
 
 def refuse_mixed_directions(runs: pd.DataFrame, metric: str) -> None:
     """A general column, such as `result`, may copy a score on some rows and a loss on others."""
-    copied = {
-        known_direction(name): name
-        for name in _numeric(runs)
-        if not vocabulary.is_general(name)
-        and runs[metric][runs[name] == runs[metric]].nunique() > 2
-        and (runs[name] == runs[metric])[runs[name].notna()].mean() > 0.25
-    }
+    copied = {}
+    for name in _numeric(runs):
+        same = runs[name][runs[name] == runs[metric]]
+        if name != metric and same.nunique() > 2 and len(same) > runs[name].count() / 4:
+            copied[None if vocabulary.is_general(name) else known_direction(name)] = name
     if True in copied and False in copied:
         raise InputError(
             f"{metric!r} is {copied[True]} on some rows and {copied[False]} on others, so higher "

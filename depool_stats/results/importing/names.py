@@ -12,6 +12,7 @@ IN_NAME = {
     for role, kinds in (("seed", "seed|run|trial"), ("split", "fold|split"))
 }
 _VERSION = re.compile(r"/(?:lightning_logs/)?version_(\d+)")  # Lightning's folder for each run
+_NO_SYSTEMS = {*QUALIFIERS, *SUMMARIES, "balanced", "roc"}
 RUN_NAMES = {"name", "runname", "run", "tagsmlflowrunname", "experiment"}
 
 
@@ -54,12 +55,7 @@ def systems_and_metrics(columns: list[str]) -> dict[str, dict[str, str]]:
             for metric, system in ((right, left), (left, right))
             if _is_whole_metric(metric) and not is_metric(system)
         ]
-        if not readings or set(words(readings[0][1])) <= {
-            *QUALIFIERS,
-            *SUMMARIES,
-            "balanced",
-            "roc",
-        }:
+        if not readings or set(words(readings[0][1])) <= _NO_SYSTEMS:
             return {}
         groups.setdefault(readings[0][0], {})[column] = readings[0][1]
     return groups if any(len(systems) > 1 for systems in groups.values()) else {}

@@ -8,7 +8,7 @@ from depool_stats.results.importing.identity import drop_copies, refuse_duplicat
 from depool_stats.results.importing.scores import read_statuses
 from depool_stats.results.importing.sheet import FILE, Sheet, group_numbers, has_repeats
 from depool_stats.results.metrics import area_under_roc, threshold_metrics
-from depool_stats.results.schema import DEFAULT_THRESHOLD, METRICS, PREDICTION_COLUMNS
+from depool_stats.results.schema import DEFAULT_THRESHOLD, METRICS, PREDICTION_COLUMNS, RUN_KEY
 from depool_stats.tabular.columns import quoted
 from depool_stats.tabular.labels import read_labels
 from depool_stats.tabular.numbers import describe_bad, parse_numbers
@@ -176,3 +176,15 @@ def runs_of(sheet: Sheet) -> pd.DataFrame:
     status = np.asarray(runs.get("status", "ok"), dtype=object)
     runs["status"] = np.where(broken & (status == "ok"), "diverged", status)
     return pd.DataFrame({**runs, **scores, "test_speakers": sizes})
+
+
+def refuse_unmatched(runs: pd.DataFrame, predictions: pd.DataFrame) -> None:
+    keys = [role for role in RUN_KEY if role in runs]
+    predicted = predictions[keys].drop_duplicates().astype(str)
+    both = runs.astype(dict.fromkeys(keys, str)).merge(predicted, "outer", keys, indicator=True)
+    if len(odd := both[(both["_merge"] != "both") & (both["status"].fillna("ok") == "ok")]):
+        which = ", ".join(f"{key} {odd[key].iloc[0]}" for key in keys)
+        raise InputError(
+            f"The scores and the predictions are not of the same runs: only one of them has "
+            f"{which}. Give the scores alone, or the predictions alone."
+        )

@@ -15,16 +15,14 @@ from depool_stats.tabular.options import option
 # Standard errors by which scores may follow the rows' order by chance. A column called `iteration`
 # is suspect already, and a table with no such column may only have been sorted.
 _TREND_BY_ITERATION, _TREND_BY_ROW = 2.5, 3.5
+_TIMES = {"fit_time", "score_time"}  # what `cross_validate` puts beside the scores
+_NO_FACTORS = vocabulary.BOOKKEEPING - {"id", "index", "n", "epochs", "time"}
 
 
 def find_runs(sheet: Sheet, options: TableOptions, metric: str | None) -> None:
     """Afterwards a row is a run, though a run may still be there twice."""
     seeds_from = sheet.origins.get("seed", "")
-    if (
-        "seed" in sheet.roles
-        and "seed" not in options.columns
-        and vocabulary.is_progress(seeds_from)
-    ):
+    if vocabulary.is_progress(seeds_from) and "seed" not in options.columns:
         ordered = sheet.cells.sort_values("seed")
         if _has_trend(ordered, [k for k in sheet.keys if k != "seed"], metric, _TREND_BY_ITERATION):
             raise InputError(
@@ -111,12 +109,8 @@ def items_cure(column: str | None) -> str:
 def _number_folds(sheet: Sheet, options: TableOptions) -> None:
     """`cross_validate` gives a row for each fold, in order, and does not number them."""
     runs = sheet.cells
-    others = [name for name in varying(runs, sheet.keys) if name not in score_columns(runs)]
-    is_cross_validate = {"fit_time", "score_time"} <= set(runs) and not options.columns.keys() & {
-        "seed",
-        "split",
-    }
-    is_cross_validate &= set(others) <= {"fit_time", "score_time", "index", "estimator"}
+    others = set(varying(runs, sheet.keys)) - {*score_columns(runs), "index", "estimator"}
+    is_cross_validate = others <= _TIMES <= set(runs) and options.columns.get("seed") != ""
     if "split" in sheet.roles or not (is_cross_validate or options.columns.get("split") == ROW):
         return
     systems = runs.groupby(sheet.keys)
@@ -153,18 +147,13 @@ def _refuse_doubtful_runs(sheet: Sheet, metric: str | None) -> None:
 
 def shared_factors(runs: pd.DataFrame, keys: list[str]) -> list[str]:
     """Columns that vary within a system, with values that recur for the other systems."""
-    enough, scores = max(2, runs["architecture"].nunique() / 2), score_columns(runs)
-    return [
-        column
-        for column in varying(runs, keys)
-        if column not in scores
-        and fold(vocabulary.bare(column))
-        not in vocabulary.BOOKKEEPING - {"id", "index", "n", "epochs", "time"}
-        and (
-            runs.groupby(column, dropna=False)["architecture"].transform("nunique") >= enough
-        ).mean()
-        > 0.75
-    ]
+    found = []
+    for column in varying(runs, keys):
+        if column not in score_columns(runs) and fold(vocabulary.bare(column)) not in _NO_FACTORS:
+            systems = runs.groupby(column, dropna=False)["architecture"].transform("nunique")
+            if (systems >= max(2, runs["architecture"].nunique() / 2)).mean() > 0.75:
+                found.append(column)
+    return found
 
 
 def _has_trend(runs: pd.DataFrame, keys: list[str], metric: str | None, limit: float) -> bool:

@@ -170,4 +170,5 @@ def _check_seeds(sheet: Sheet, options: TableOptions) -> None:
             f"Give it as {option('columns', 'split', origin)}."
         )
     sheet.assign("split", "seed")
-    sheet.roles["split"], sheet.origins["split"] = sheet.roles.pop("seed"), origin
+    for found in (sheet.roles, sheet.origins):
+        found["split"] = found.pop("seed")

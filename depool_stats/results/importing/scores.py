@@ -81,10 +81,8 @@ def _translate(sheet: Sheet, role: str, meanings: dict[str, str] | dict[str, flo
 def _as_fractions(sheet: Sheet, name: str, values: pd.Series) -> pd.Series:
     cells = sheet.cells[name]
     plain = np.isfinite(values) & ~cells.str.endswith("%")
-    large, small = (
-        plain & (values > 1 + _ROUNDING),
-        plain & values.between(0, 1 + _ROUNDING, "right"),
-    )
+    large = plain & (values > 1 + _ROUNDING)
+    small = plain & ~large & (values > 0)
     outside = np.isfinite(values) & ~values.between(0, 100 + _ROUNDING)
     if outside.any():
         wrong = outside
@@ -114,11 +112,7 @@ def refuse_mixed_scales(runs: pd.DataFrame, metric: str) -> None:
         return
     for _, own in values.groupby(runs.get("corpus", np.zeros(len(values)))):
         large, small = own[own > 1 + _ROUNDING], own[own.between(0, 1 + _ROUNDING, "right")]
-        # Under an unknown name, one low run among a system's high ones is a run that went badly.
-        on_both_sides = set(runs["architecture"][large.index]) & set(
-            runs["architecture"][small.index]
-        )
-        if family is None and on_both_sides and len(small) < 3 and len(large) > len(small):
+        if family is None and len(small) < 3 < len(large):  # a run or two that went badly
             continue
         if large.min() > 5 and 40 <= large.median() / small.median() <= 250:
             raise InputError(

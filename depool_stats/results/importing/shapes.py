@@ -11,7 +11,7 @@ from depool_stats.results.importing.names import (
     take_replicates_from_names,
 )
 from depool_stats.results.importing.replicates import refuse_curve_columns
-from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions, counted
+from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions, counted, group_numbers
 from depool_stats.results.importing.vocabulary import column_meant, is_metric
 from depool_stats.results.importing.wide import labels_rows, lengthen, numeric_columns
 from depool_stats.results.metric_names import known_direction
@@ -35,9 +35,8 @@ def reshape(sheet: Sheet, options: TableOptions) -> None:
                     f"{option('columns', 'prediction', 'NAME')}. {sheet.choices}"
                 )
             sheet.roles["probability"] = "the cells under them"
-            sheet.cells = sheet.cells[
-                ~is_missing(sheet.cells["probability"])
-            ]  # not tested by that run
+            untested = is_missing(sheet.cells["probability"])
+            sheet.cells = sheet.cells[~untested]
     elif not _spread_metrics(sheet, options):
         lengthen(sheet, options, options.metric or NAMELESS)
     if "architecture" not in sheet.roles:
@@ -111,11 +110,8 @@ def _spread_metrics(sheet: Sheet, options: TableOptions) -> bool:
         sheet.cells = sheet.cells.drop(columns=names)
         lengthen(sheet, options, asked or kinds[0])
         return True
-    if (
-        len(kinds) > 1
-        and "corpus" in sheet.roles
-        and (named.groupby(sheet.cells["corpus"]).nunique().max() == 1)
-    ):
+    one_each = "corpus" in sheet.roles and named.groupby(sheet.cells["corpus"]).nunique().max() == 1
+    if one_each and len(kinds) > 1:
         _read_unlike_metrics(sheet, names, value, kinds)
         return True
     if column_meant([value], asked) and not column_meant(kinds, asked):
@@ -125,14 +121,12 @@ def _spread_metrics(sheet: Sheet, options: TableOptions) -> bool:
     if others.columns.empty:
         return False
     # Rows that nothing tells apart are matched in order.
-    identity = [others[column].to_numpy() for column in others]
-    turn = named.groupby([*identity, named.to_numpy()]).cumcount().to_numpy()
-    run = named.groupby([*identity, turn], sort=False).ngroup().to_numpy()
+    turn = named.groupby([group_numbers(others, others.columns), named.array]).cumcount()
+    run = group_numbers(others.assign(turn=turn.array), [*others.columns, "turn"])
     spread = others.iloc[np.unique(run, return_index=True)[1]].copy()
     for kind in kinds:
-        cells = np.full(len(spread), "", dtype=object)
-        cells[run[named == kind]] = sheet.cells[value][named == kind]
-        spread[kind] = pd.array(cells, dtype=str)
+        cells = sheet.cells[value][named == kind].set_axis(run[named == kind])
+        spread[kind] = cells.reindex(range(len(spread)), fill_value="").array
     sheet.cells = spread
     return True
 

@@ -8,50 +8,42 @@ import pandas as pd
 
 from depool_stats.errors import InputError
 from depool_stats.results.bundle import Results
-from depool_stats.results.importing import vocabulary
-from depool_stats.results.importing.identity import one_row_a_run, unify_spellings
+from depool_stats.results.importing import identity, predictions, replicates, rows, scores, shapes
 from depool_stats.results.importing.metric import (
     choose_metric,
     refuse_mixed_directions,
     score_columns,
 )
-from depool_stats.results.importing.predictions import (
-    check_predictions,
-    read_predictions,
-    refuse_gaps,
-    runs_of,
-)
-from depool_stats.results.importing.replicates import find_runs, shared_factors
 from depool_stats.results.importing.roles import find_roles
-from depool_stats.results.importing.rows import keep_chosen, keep_test_rows
-from depool_stats.results.importing.scores import read_scores, refuse_mixed_scales
-from depool_stats.results.importing.shapes import require_keys, reshape
 from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions, counted
 from depool_stats.results.importing.summaries import drop_summary_rows, drop_summary_systems
 from depool_stats.results.importing.trackers import unpack_tracker
+from depool_stats.results.importing.vocabulary import DEMO_CORPORA, ROLES
 from depool_stats.results.metric_names import known_direction
 from depool_stats.results.schema import METRICS, RUN_KEY, Selection
 from depool_stats.tabular.columns import quoted
 from depool_stats.tabular.options import option
 
+_RATES = ("sensitivity", "specificity")
+
 
 def interpret(sheet: Sheet, options: TableOptions) -> None:
     """Text becomes typed columns under our names, with a row for each run or prediction."""
     if sheet.ours:
-        sheet.roles = {name: repr(name) for name in sheet.cells if name in vocabulary.ROLES}
+        sheet.roles = {name: repr(name) for name in sheet.cells if name in ROLES}
     else:
         unpack_tracker(sheet)
-        keep_chosen(sheet, options)
-        keep_test_rows(sheet)
+        rows.keep_chosen(sheet, options)
+        rows.keep_test_rows(sheet)
         find_roles(sheet, options)
         drop_summary_rows(sheet)
-        reshape(sheet, options)
+        shapes.reshape(sheet, options)
         drop_summary_systems(sheet)
-    require_keys(sheet)
+    shapes.require_keys(sheet)
     if "speaker" in sheet.roles:
-        read_predictions(sheet, options.positive)
+        predictions.read_predictions(sheet, options.positive)
     else:
-        read_scores(sheet, options.metric)
+        scores.read_scores(sheet, options.metric)
 
 
 def assemble(sheets: Sequence[Sheet], options: TableOptions) -> Results:
@@ -60,37 +52,37 @@ def assemble(sheets: Sequence[Sheet], options: TableOptions) -> Results:
     of_runs = [sheet for sheet in sheets if "speaker" not in sheet.roles]
     of_speakers = [sheet for sheet in sheets if "speaker" in sheet.roles]
     notes = [note for sheet in sheets for note in sheet.notes]
-    predictions = None
+    predicted = None
     for sheet in of_speakers:
-        refuse_gaps(sheet)
+        predictions.refuse_gaps(sheet)
     if of_speakers:
         sheet = _stack(of_speakers, notes)
-        check_predictions(sheet)
-        predictions = sheet.cells
-    sheet = _stack(of_runs, notes) if of_runs else replace(sheet, cells=runs_of(sheet))
+        predictions.check_predictions(sheet)
+        predicted = sheet.cells
+    sheet = _stack(of_runs, notes) if of_runs else replace(sheet, cells=predictions.runs_of(sheet))
 
     metric = choose_metric(sheet.cells, options.metric)
     if of_runs:
         if not sheet.ours:
-            find_runs(sheet, options, metric)
+            replicates.find_runs(sheet, options, metric)
             metric = metric or choose_metric(sheet.cells, None)  # a log has lost its curves
         _check_scores(sheet, of_runs, metric)
         _add_status(sheet, metric)
-        one_row_a_run(sheet, anonymous=sheet.ours or options.columns.get("seed") == "")
+        identity.one_row_a_run(sheet, anonymous=sheet.ours or options.columns.get("seed") == "")
         _add_collapse(sheet)
-        if predictions is not None:
-            _refuse_unmatched(sheet.cells, predictions)
+        if predicted is not None:
+            predictions.refuse_unmatched(sheet.cells, predicted)
     _note_design(sheet)
     runs = sheet.cells
     first = [name for name in (*RUN_KEY, "status") if name in runs]
     rest = [name for name in runs if name not in (*first, FILE, "index")]
     return Results(
         runs=runs[[*first, *rest]].reset_index(drop=True),
-        predictions=predictions,
+        predictions=predicted,
         selection=selection_of(runs),
         metric=metric,
         higher_is_better=known_direction(metric or ""),
-        synthetic="corpus" in runs and bool(runs["corpus"].isin(vocabulary.DEMO_CORPORA).any()),
+        synthetic="corpus" in runs and bool(runs["corpus"].isin(DEMO_CORPORA).any()),
         only_predictions=not of_runs,
         notes=list(dict.fromkeys(notes)),
     )
@@ -119,7 +111,7 @@ def _stack(sheets: Sequence[Sheet], notes: list[str]) -> Sheet:
         sheet.ours = all(each.ours for each in sheets)
     if not sheet.cells.index.is_unique:
         sheet.cells = sheet.cells.reset_index(drop=True)
-    unify_spellings(sheet)
+    identity.unify_spellings(sheet)
     return sheet
 
 
@@ -138,8 +130,7 @@ def _check_scores(sheet: Sheet, parts: list[Sheet], metric: str | None) -> None:
     if not scored.any() and not sheet.ours:
         raise InputError(f"{metric!r} is empty in every row. Add {option('metric', 'NAME')}.")
     if metric not in METRICS:
-        refuse_mixed_scales(runs, metric)
-    if vocabulary.is_general(metric):
+        scores.refuse_mixed_scales(runs, metric)
         refuse_mixed_directions(runs, metric)
     if "corpus" in runs and not scored.all() and not sheet.ours:
         scored = scored.groupby(runs["corpus"]).transform("any")
@@ -150,50 +141,28 @@ def _check_scores(sheet: Sheet, parts: list[Sheet], metric: str | None) -> None:
 
 def _add_status(sheet: Sheet, metric: str | None) -> None:
     """A score that an unfinished run left behind is not a result."""
-    runs = sheet.cells
+    runs, names = sheet.cells, [metric] if metric else score_columns(sheet.cells)
     status = np.full(len(runs), "ok", dtype=object)
     if "status" in runs:
         status = np.array(runs["status"].to_numpy(object, na_value="ok"))
-    scores = [metric] if metric else score_columns(runs)
-    if scores and not (sheet.ours and "status" in runs):
-        values = np.array([runs[name] for name in scores], dtype=float)
+    if names and not (sheet.ours and "status" in runs):
+        values = np.array([runs[name] for name in names], dtype=float)
         status[(status == "ok") & np.isinf(values).any(axis=0)] = "diverged"
         status[(status == "ok") & np.isnan(values).all(axis=0)] = "failed"
-    outcomes = {}
-    if (status != "ok").any():
-        names = {*scores, *METRICS, "collapsed"}.intersection(runs.select_dtypes("float"))
-        outcomes = {name: runs[name].where(status == "ok") for name in names}
-    sheet.cells = runs.assign(status=status, **outcomes)
+    outcomes = runs.filter([*names, *METRICS, "collapsed"] if (status != "ok").any() else [])
+    kept = {name: column.where(status == "ok") for name, column in outcomes.items()}
+    sheet.cells = runs.assign(status=status, **kept)
 
 
 def _add_collapse(sheet: Sheet) -> None:
     runs = sheet.cells
-    if "collapsed" in runs and runs["collapsed"].notna().all():
-        return
-    if all(
-        name in runs and runs[name].dtype.kind == "f" for name in ("sensitivity", "specificity")
-    ) and ("collapsed" not in runs or runs["collapsed"].isna().all()):
+    has_rates = all(name in runs and runs[name].dtype.kind == "f" for name in _RATES)
+    if has_rates and ("collapsed" not in runs or runs["collapsed"].isna().all()):
         gap = (runs["sensitivity"] - runs["specificity"]).abs()
-        sheet.cells = runs = runs.assign(
-            collapsed=(gap > 1 - 1e-6).astype(float).where(gap.notna())
-        )
+        runs["collapsed"] = (gap > 1 - 1e-6).astype(float).where(gap.notna())
         sheet.notes.append("Collapse is read from sensitivity and specificity.")
-    if "collapsed" in runs and (
-        count := (runs["collapsed"].isna() & (runs["status"] == "ok")).sum()
-    ):
+    if "collapsed" in runs and (count := runs["collapsed"][runs["status"] == "ok"].isna().sum()):
         sheet.notes.append(f"Whether they collapsed is unknown for {counted(count, 'run')}.")
-
-
-def _refuse_unmatched(runs: pd.DataFrame, predictions: pd.DataFrame) -> None:
-    keys = [role for role in RUN_KEY if role in runs]
-    predicted = predictions[keys].drop_duplicates().astype(str)
-    both = runs.astype(dict.fromkeys(keys, str)).merge(predicted, "outer", keys, indicator=True)
-    if len(odd := both[(both["_merge"] != "both") & (both["status"].fillna("ok") == "ok")]):
-        which = ", ".join(f"{key} {odd[key].iloc[0]}" for key in keys)
-        raise InputError(
-            f"The scores and the predictions are not of the same runs: only one of them has "
-            f"{which}. Give the scores alone, or the predictions alone."
-        )
 
 
 def _note_design(sheet: Sheet) -> None:
@@ -202,5 +171,5 @@ def _note_design(sheet: Sheet) -> None:
         sheet.notes.append("Folds share training data, so they count as splits, not as seeds.")
     if "seed" in runs and runs["seed"].is_unique:
         # With a seed of its own for every run, no duplicate betrays a factor that has no role.
-        for column in shared_factors(runs, [key for key in sheet.keys if key != "seed"]):
+        for column in replicates.shared_factors(runs, [key for key in sheet.keys if key != "seed"]):
             sheet.notes.append(f"A system's runs also differ in {column!r}, which plays no role.")

@@ -71,11 +71,8 @@ def _is_plain(role: str, level: object, ours: bool, seeded: bool) -> bool:
         return isinstance(level, int | np.integer) and not isinstance(level, bool)
     if not (level[:1].isalnum() and level[-1:].isalnum()):
         return False
-    if (
-        ours
-        or role == "speaker"
-        or (role == "architecture" and seeded and level in vocabulary.POOLINGS)
-    ):
+    is_pooling = role == "architecture" and seeded and level in vocabulary.POOLINGS
+    if ours or is_pooling or role == "speaker":
         return True
     if role in ("seed", "split"):
         return level.isdigit()
@@ -88,10 +85,8 @@ def _is_plain(role: str, level: object, ours: bool, seeded: bool) -> bool:
 
 
 def _plain_numbers(name: str, column: pd.Series, has_threshold: bool) -> np.ndarray | None:
-    kind = column.dtype.kind
-    if kind not in ("biuf" if name in _FLAGS else "iuf") or (
-        kind == "f" and column.dtype.itemsize != 8
-    ):
+    is_flag = name in _FLAGS and column.dtype.kind == "b"
+    if not is_flag and column.dtype.name.lower() not in ("float64", "int64", "int32", "int8"):
         return None
     values = column.to_numpy(float, na_value=np.nan)
     known = values if name in ("label", "threshold") else values[~np.isnan(values)]

@@ -61,7 +61,7 @@ SPEAKER_NAMES = {"speaker", *ROLES["speaker"]}
 _ITEMS = {
     *SPEAKER_NAMES,
     *_numbered("item", "sample", "example", "question", "utterance", "utt", "sentence", "doc"),
-    *_numbered("image", "clip", "segment", "recording", "query", "prompt"),
+    *_numbered("image", "clip", "segment", "recording", "query"),
 }
 RUN_IDS = {"runid", "id", "run", "runname", "name", "number", "trial", "trialid"}
 
