@@ -28,8 +28,11 @@ def unify_spellings(sheet: Sheet) -> None:
                 for at in np.argsort(-np.bincount(codes), kind="stable")[::-1]
             }
             merged = [commonest[loosely(name)] for name in names]
+            # A log has many rows for a run, which differ in their step or in what they fill.
+            steps = filter(vocabulary.is_progress, table)
+            rows = table[[*identity, *steps]].join(table.isna().add_prefix("lacks "))
             runs = [
-                table.assign(**{role: np.take(each, codes)}).duplicated(identity).sum()
+                rows.assign(**{role: np.take(each, codes)}).duplicated().sum()
                 for each in (names, merged)
             ]
             if runs[0] == runs[1] or not {"seed", "split"} & set(identity):

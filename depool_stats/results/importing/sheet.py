@@ -56,7 +56,7 @@ class Sheet:
 
     @property
     def choices(self) -> str:
-        return f"The columns are {quoted(self.free, 40)}."
+        return f"The columns are {quoted(self.free, 40)}." if self.free else "No column is left."
 
     def error(self, message: str, row: int | None = None) -> InputError:
         if row is None:

@@ -93,6 +93,9 @@ PLAIN = {
     "settings beside the score": SEEDS.assign(lr=0.001, n_params=[1.5] * 5 + [2.5] * 5),
     "cross_validate": with_times(FOLDS.drop(columns="fold")),
     "Lightning": lightning_log(),
+    "Lightning, two spellings": lightning_log().assign(
+        model=lambda log: ["GOOD", *log["model"][1:]]
+    ),
     "iterations that are repeats": scored(iteration=np.arange(7.0)),
     "chosen on the test set": OURS.rename(columns={"accuracy": "best_test_f1"}),
 }

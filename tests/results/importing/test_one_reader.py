@@ -1,6 +1,7 @@
 """A DataFrame, its CSV file and its Parquet file are one table to every function."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -105,3 +106,12 @@ def test_a_sweeps_names_mean_what_they_say(tmp_path):
     runs.to_csv(tmp_path / "runs.csv", index=False)
     for source in (runs, tmp_path / "runs.csv"):
         pd.testing.assert_frame_equal(ds.read_results(source), runs)
+
+
+def test_a_stored_sweeps_frames_go_through_unchanged():
+    swept = ds.load_results(Path(__file__).parents[1] / "format-1" / "sweep")
+    for frame in (swept.runs, swept.predictions):
+        assert typed_sheet(frame, "") is not None
+        read = ds.read_results(frame)
+        frame = frame.fillna({"cause": ""}).astype(read.dtypes)
+        pd.testing.assert_frame_equal(read, frame)

@@ -38,7 +38,8 @@ NO_CURE = {
 
 @pytest.mark.parametrize("name", PLAIN)
 def test_a_plain_table_needs_no_option(name):
-    assert ds.rank(PLAIN[name]).table["architecture"].iloc[0] == "good"
+    systems = list(ds.rank(PLAIN[name]).table["architecture"])
+    assert [system for system in systems if system != "mean"] == ["good", "poor"]
 
 
 @pytest.mark.parametrize("name", DOUBTFUL)
