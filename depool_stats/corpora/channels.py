@@ -27,6 +27,7 @@ def read_channels(
     if not valid.any() and "channel" not in chosen:
         del columns["channel"]
     else:
+        listing.reading.append(f"Channels from {cells.name!r}: 0 is the first, or left.")
         listing.problems += [
             f"row {row}: {cell[:60]!r} under {cells.name!r} is no channel. Write a number from 0, "
             "left or right, or leave the cell empty for the mean of all"

@@ -27,6 +27,7 @@ _FFMPEG_LIMITS = {
     "format_whitelist": "aac,amr,asf,flac,matroska,mov,mp3,nistsphere,ogg,wav",
     "protocol_whitelist": "none",
 }
+_CONVERT = "Replace it, or convert it to WAV or FLAC"
 
 
 class Undecodable(Exception):
@@ -73,7 +74,9 @@ def open_recording(source: Source) -> Iterator[Recording]:
                 yield _FFmpeg(stack.enter_context(container), file)
         except (soundfile.LibsndfileError, av.FFmpegError) as error:
             cause = error.strerror if isinstance(error, av.FFmpegError) else error.error_string
-            raise Undecodable(f"is not readable audio ({str(cause).rstrip('.')})") from error
+            raise Undecodable(
+                f"is not readable audio ({str(cause).rstrip('.')}). {_CONVERT}"
+            ) from error
 
 
 def _open_with_libsndfile(file: BinaryIO) -> soundfile.SoundFile | None:
@@ -182,7 +185,7 @@ class _FFmpeg:
         parts, gathered = [], 0
         for frame in frames:
             if (frame.sample_rate, frame.layout.nb_channels) != (self.rate, self.channels):
-                raise Undecodable("changes its sample rate or channels. Convert it to WAV or FLAC")
+                raise Undecodable(f"changes its sample rate or channels. {_CONVERT}")
             for converted in as_floats.resample(frame):
                 parts.append(converted.to_ndarray().reshape(-1, self.channels))
                 gathered += converted.samples
@@ -204,6 +207,6 @@ class _FFmpeg:
             return headers.mp3_samples(self._file, self._first_byte or 0, self.rate) / self.rate
         if self._format == "matroska" and len(self._container.streams) == 1:
             return (self._container.duration or 0) / av.time_base
-        if self._format in ("flac", "mov", "nistsphere", "ogg") and track.time_base:
+        if self._format in ("asf", "flac", "mov", "nistsphere", "ogg") and track.time_base:
             return float((track.duration or 0) * track.time_base)
         return 0

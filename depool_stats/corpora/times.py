@@ -129,9 +129,10 @@ def _fits_after_start(times: _Times, columns: Mapping[str, str]) -> bool:
     """A span such as 0.5 s to 7.5 s of 7.8 s has a duration that rounds to the file's, too."""
     if "start" not in columns or "end" in columns:
         return False
-    starts = times.parse(columns["start"])[0]
-    ends = starts + times.parse(columns["duration"])[0]
-    return bool((starts > 0).any() and not (ends > times.lengths + ROUNDING_SECONDS).any())
+    spare = times.lengths - times.parse(columns["duration"])[0]
+    starts = times.parse(columns["start"])[0].fillna(0)
+    is_part = (starts > 0) | (spare > _LENGTH_SLACK_SECONDS)
+    return bool(is_part.any() and not (starts > spare + ROUNDING_SECONDS).any())
 
 
 def _question_other_columns(

@@ -44,6 +44,7 @@ def times(speaker):
         ({"start_sample": 8000, "end_sample": 16_000, "sample_rate": 8000}, (1, 2)),
         ({"duration": 4.0}, (0, 4)),
         ({"duration": 4000}, (0, 4)),
+        ({"start": 0, "duration": 3.5}, (0, 3.5)),
         ({"start": 1, "duration": 4}, (1, 4)),
         ({"start": 1, "end": 2, "duration": 4}, (1, 2)),
         ({"age_of_onset": 3, "phq_t0": 2, "phq_t1": 3, "disease_duration": 2}, (0, 4)),
