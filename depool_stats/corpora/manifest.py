@@ -70,7 +70,7 @@ def read_manifest(path: Path, options: CorpusOptions) -> Listing:
         listing.people.setdefault(speaker, Person(None)).entries.append(entry)
 
     named = ", ".join(f"{role} from {name!r}" for role, name in columns.items() if name != role)
-    listing.reading.append(f"A manifest{f', with {named}' if named else ''}.")
+    listing.reading.insert(0, f"A manifest{f', with {named}' if named else ''}.")
     further = table.drop(columns=list(columns.values()))
     listing.notes += notes_on_unused(further, columns, path)
     _refuse_lookalikes(listing)
