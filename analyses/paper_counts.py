@@ -12,9 +12,9 @@ from scipy.optimize import brentq
 from scipy.special import expit
 from scipy.stats import binom
 
-from depool_stats.stats.collapse import collapse_model
-from depool_stats.stats.intervals import ALPHA
-from depool_stats.stats.modelling.rates import exact_interval
+from depool_stats.stats.effects.collapse import collapse_model
+from depool_stats.stats.effects.rates import exact_interval
+from depool_stats.stats.uncertainty.intervals import ALPHA
 
 ARCHITECTURES = {"transformer": 9, "netvlad": 5, "stats": 4, "mean": 3, "attention": 3, "bigru": 0}
 BACKBONES = {"wav2vec2-robust": 10, "data2vec-audio-large": 5, "wavlm-base-plus": 1}

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from depool_stats.stats.collapse import collapse_model
-from depool_stats.stats.modelling.mixed_fit import Term, fit_mixed
+from depool_stats.stats.effects.collapse import collapse_model
+from depool_stats.stats.effects.mixed.fit import Term, fit_mixed
 
 FIXED = ["architecture", "corpus"]
 RANDOM = ["backbone", "architecture:backbone", "corpus:seed"]

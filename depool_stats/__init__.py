@@ -9,11 +9,11 @@ if TYPE_CHECKING:
     from depool_stats.reporting.api import report
     from depool_stats.results.bundle import Results
     from depool_stats.results.sources import load_results, read_results
-    from depool_stats.stats.collapse import collapse_model
     from depool_stats.stats.comparison import compare
-    from depool_stats.stats.planning import plan
-    from depool_stats.stats.ranking import rank
-    from depool_stats.stats.scores import score_model
+    from depool_stats.stats.effects.collapse import collapse_model
+    from depool_stats.stats.effects.scores import score_model
+    from depool_stats.stats.power.plan import plan
+    from depool_stats.stats.ranking.ranks import rank
     from depool_stats.sweeps.api import extract, sweep
 
 __version__ = "0.1.0"
@@ -35,15 +35,15 @@ __all__ = [
 # Imported on first use, so that `--help` and the statistics never wait for torch.
 _HOMES = {
     "Results": "results.bundle",
-    "collapse_model": "stats.collapse",
+    "collapse_model": "stats.effects.collapse",
     "compare": "stats.comparison",
     "extract": "sweeps.api",
     "load_results": "results.sources",
-    "plan": "stats.planning",
+    "plan": "stats.power.plan",
     "rank": "stats.ranking",
     "read_results": "results.sources",
     "report": "reporting.api",
-    "score_model": "stats.scores",
+    "score_model": "stats.effects.scores",
     "sweep": "sweeps.api",
 }
 

@@ -12,16 +12,16 @@ import pandas as pd
 from scipy.stats import chi2_contingency
 
 from analyses.calibration.collapse_grids import AXES, SCORE_NOISE, Grid, Truth, margin
-from depool_stats.stats.collapse import collapse_analysis, collapse_model, collapse_tests
-from depool_stats.stats.inputs import RunTable, normalise
-from depool_stats.stats.intervals import ALPHA
-from depool_stats.stats.modelling.factor_tests import PAIRING, FactorAnalysis
-from depool_stats.stats.modelling.rates import exact_interval, rates_by
-from depool_stats.stats.modelling.replication import NEW_CORPORA
-from depool_stats.stats.modelling.results import CollapseModel, ScoreModel
-from depool_stats.stats.modelling.variance_shares import LOGISTIC_VARIANCE, LUCK
-from depool_stats.stats.scores import score_analysis, score_model
-from depool_stats.stats.scoring import score_runs
+from depool_stats.stats.design.run_scores import score_runs
+from depool_stats.stats.design.table import RunTable, normalise
+from depool_stats.stats.effects.collapse import collapse_analysis, collapse_model, collapse_tests
+from depool_stats.stats.effects.factor_tests import PAIRING, FactorAnalysis
+from depool_stats.stats.effects.rates import exact_interval, rates_by
+from depool_stats.stats.effects.replication import NEW_CORPORA
+from depool_stats.stats.effects.result import CollapseModel, ScoreModel
+from depool_stats.stats.effects.scores import score_analysis, score_model
+from depool_stats.stats.effects.variance_shares import LOGISTIC_VARIANCE, LUCK
+from depool_stats.stats.uncertainty.intervals import ALPHA
 
 Shares = dict[str, float]
 

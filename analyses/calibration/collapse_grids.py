@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.special import expit
 
 from analyses.calibration.ranking_learners import TEST, TRAIN, design
-from depool_stats.stats.variance import MIN_CORPORA
+from depool_stats.stats.uncertainty.variance import MIN_CORPORA
 
 SCORE_UNIT, SCORE_NOISE = 0.04, 2.0
 AXES = {"corpus": 0, "backbone": 1, "architecture": 2}

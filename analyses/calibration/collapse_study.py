@@ -23,7 +23,7 @@ from analyses.calibration.collapse_settings import (
     WITH_MIXED_MODELS,
     WITH_TESTS,
 )
-from depool_stats.stats.intervals import ALPHA
+from depool_stats.stats.uncertainty.intervals import ALPHA
 
 PARTS = {"tests": (1000, WITH_TESTS), "mixed": (300, WITH_MIXED_MODELS)}
 BATCH = 50

@@ -18,7 +18,7 @@ from analyses.calibration.ranking_baselines import paired_t, seed_bootstrap
 from analyses.calibration.ranking_learners import TEST, TRAIN, Scenario, Study, simulate
 from analyses.calibration.ranking_settings import SETTINGS, Setting
 from depool_stats.stats.proportions import holm
-from depool_stats.stats.ranking import rank
+from depool_stats.stats.ranking.ranks import rank
 
 BATCH = 100
 TRUTH_SEEDS = 400

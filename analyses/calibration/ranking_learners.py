@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from depool_stats.results.metrics import score
-from depool_stats.training.splits import split_for_seed
+from depool_stats.metrics.scoring import score
+from depool_stats.splits import split_for_seed
 
 TRAIN, VALIDATION, TEST = range(3)
 

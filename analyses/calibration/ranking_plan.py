@@ -12,8 +12,8 @@ import pandas as pd
 from analyses.calibration.ranking import Record, describe, judge, parse_options, repeat_resumably
 from analyses.calibration.ranking_learners import Scenario, Study, simulate
 from analyses.calibration.ranking_settings import AUC, BA, F1, Setting, setting
-from depool_stats.stats.planning import plan
-from depool_stats.stats.variance import MIN_CORPORA
+from depool_stats.stats.power.plan import plan
+from depool_stats.stats.uncertainty.variance import MIN_CORPORA
 
 FIRST_STUDIES = 100
 

@@ -20,9 +20,9 @@ from analyses.calibration.ranking import (
 from analyses.calibration.ranking_learners import Scenario, Study, design, draw_features
 from depool_stats.features.tensors import SpeakerFeatures
 from depool_stats.models.specification import Architecture, Recipe, Sizes
+from depool_stats.splits import split_for_seed
 from depool_stats.training.history import choose
 from depool_stats.training.loop import train_runs
-from depool_stats.training.splits import split_for_seed
 
 METRICS = ["balanced_accuracy", "f1", "auc"]
 CORPUS = Scenario(signals=(1.3, 1.3), speakers=52, seeds=10)

@@ -16,8 +16,8 @@ from analyses.speed.training import SEEDS, plain_epoch_seconds
 from depool_stats.features.tensors import SpeakerFeatures
 from depool_stats.hardware import has_bfloat16, repeatable_arithmetic
 from depool_stats.models.specification import POOLINGS, Architecture, Recipe
+from depool_stats.splits import split_for_seed
 from depool_stats.training.loop import Stack
-from depool_stats.training.splits import split_for_seed
 
 
 def stack_of(shape: Shape, dtype: torch.dtype, device: str, seeds: int, held_on: str) -> Stack:

@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 from analyses.calibration.collapse_grids import Planted, plant
-from depool_stats.stats.collapse import collapse_model
-from depool_stats.stats.scores import score_model
+from depool_stats.stats.effects.collapse import collapse_model
+from depool_stats.stats.effects.scores import score_model
 
 SWEEP = Planted(odds_ratio=4, backbone_sd=1, split_sd=0.7, architecture_split_sd=0.5)
 ARCHIVE = Planted(9, 1, 85, rotating=False, odds_ratio=4, corpus_sd=1, architecture_corpus_sd=1)

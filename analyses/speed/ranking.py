@@ -11,9 +11,9 @@ import pandas as pd
 
 from analyses.calibration.ranking_learners import TEST, design
 from depool_stats.stats.comparison import compare
-from depool_stats.stats.planning import plan
-from depool_stats.stats.ranking import rank
-from depool_stats.stats.survival import survival
+from depool_stats.stats.power.plan import plan
+from depool_stats.stats.ranking.ranks import rank
+from depool_stats.stats.survival.variations import survival
 
 
 def runs(architectures: int, backbones: int, corpora: int, seeds: int) -> pd.DataFrame:

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from rliable import library, metrics
 
-from depool_stats.stats.ranking import rank
+from depool_stats.stats.ranking.ranks import rank
 
 ARCHITECTURES, CORPORA, SEEDS, RESAMPLES = 9, 85, 10, 10_000
 

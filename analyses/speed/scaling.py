@@ -22,9 +22,9 @@ from depool_stats.features.tensors import SpeakerFeatures
 from depool_stats.hardware import has_bfloat16, repeatable_arithmetic
 from depool_stats.models.pooling import Pooling
 from depool_stats.models.specification import POOLINGS, Architecture, Recipe
+from depool_stats.splits import split_for_seed
 from depool_stats.training.loop import Stack
 from depool_stats.training.optimiser import StackOptimiser
-from depool_stats.training.splits import split_for_seed
 
 XLS_R = Shape(122, 303, 49, 1280)
 SMALL = Shape(50, 17, 5, 384)

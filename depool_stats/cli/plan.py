@@ -28,8 +28,8 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 
 def run(options: argparse.Namespace) -> None:
     from depool_stats.stats.comparison import factor_of
-    from depool_stats.stats.inputs import normalise
-    from depool_stats.stats.planning import plan
+    from depool_stats.stats.design.table import normalise
+    from depool_stats.stats.power.plan import plan
 
     table = normalise(load_sources(options.sources, options))
     factor = factor_of(table, *options.pair) if options.pair else "architecture"

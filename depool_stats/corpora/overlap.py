@@ -5,7 +5,7 @@ from itertools import combinations
 
 from depool_stats.corpora.corpus import Speaker
 from depool_stats.corpora.listing import Listing
-from depool_stats.training.splits import FOLDS
+from depool_stats.splits import FOLDS
 
 
 def separate_cohorts(listings: Sequence[Listing]) -> None:

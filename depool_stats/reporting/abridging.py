@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from depool_stats.stats.ranked import Ranking
+from depool_stats.stats.ranking.result import Ranking
 
 MOST_PAIR_ROWS = 20_000
 MOST_CONTRAST_ROWS = 5_000  # the models' contrasts, which only the JSON holds

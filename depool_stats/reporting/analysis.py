@@ -8,30 +8,31 @@ import numpy as np
 import pandas as pd
 
 from depool_stats.errors import InputError
+from depool_stats.metrics.definitions import BENCHMARK_METRICS, PRIMARY_METRIC
+from depool_stats.metrics.names import metric_label
 from depool_stats.reporting.abridging import abridged
 from depool_stats.reporting.sharing import corrected_speakers, public_names, shareable
 from depool_stats.results.bundle import Results
 from depool_stats.results.importing.metric import score_columns
-from depool_stats.results.schema import METRICS, PRIMARY_METRIC
-from depool_stats.stats.baselines import constant_scores
-from depool_stats.stats.collapse import collapse_model
-from depool_stats.stats.contrasts import DEFAULT_MARGIN
-from depool_stats.stats.diagnosis import Diagnosis, diagnose
-from depool_stats.stats.estimates import estimates
-from depool_stats.stats.inputs import RunTable, normalise
-from depool_stats.stats.layers import LayerWeights, layer_weights
-from depool_stats.stats.modelling.results import CollapseModel, ScoreModel
-from depool_stats.stats.optimism import Optimism, optimism
-from depool_stats.stats.planning import Plan, plan
+from depool_stats.stats.design.run_scores import score_runs
+from depool_stats.stats.design.table import RunTable, normalise
+from depool_stats.stats.design.unscored import unscored_runs
+from depool_stats.stats.diagnostics.causes import Diagnosis, diagnose
+from depool_stats.stats.diagnostics.constant_answers import constant_scores
+from depool_stats.stats.diagnostics.layer_weights import LayerWeights, layer_weights
+from depool_stats.stats.diagnostics.optimism import Optimism, optimism
+from depool_stats.stats.diagnostics.remedies import remedies
+from depool_stats.stats.diagnostics.routing import Routing, routing
+from depool_stats.stats.diagnostics.shortcuts import Shortcuts, shortcuts
+from depool_stats.stats.effects.collapse import collapse_model
+from depool_stats.stats.effects.result import CollapseModel, ScoreModel
+from depool_stats.stats.effects.scores import score_model
+from depool_stats.stats.power.plan import Plan, plan
 from depool_stats.stats.ranking import Ranking, rank, rank_within
-from depool_stats.stats.remedies import remedies
-from depool_stats.stats.routing import Routing, routing
-from depool_stats.stats.scores import score_model
-from depool_stats.stats.scoring import score_runs
-from depool_stats.stats.shortcuts import Shortcuts, shortcuts
-from depool_stats.stats.survival import Survival, survival
-from depool_stats.stats.unscored import unscored_runs
-from depool_stats.stats.wording import counted, metric_label
+from depool_stats.stats.survival.variations import Survival, survival
+from depool_stats.stats.uncertainty.contrasts import DEFAULT_MARGIN
+from depool_stats.stats.uncertainty.estimates import estimates
+from depool_stats.text import counted
 
 Part = TypeVar("Part")
 _UNFINISHED = "The sweep is unfinished"
@@ -213,7 +214,7 @@ def _means(found: Analysis, higher: bool) -> dict[str, pd.DataFrame]:
     """The paper's three tables. With many corpora, only the table of cells has a row for each."""
     table = replace(found.table, metric=found.metric, higher_is_better=higher)
     numbers = table.runs.select_dtypes("number")
-    others = [m for m in METRICS if m in numbers and np.isfinite(table.scores(m)).any()]
+    others = [m for m in BENCHMARK_METRICS if m in numbers and np.isfinite(table.scores(m)).any()]
     metrics = list(dict.fromkeys([found.metric, *others]))
     corpus = found.varying("corpus") if found.few_corpora else []
     groupings = {"architecture": [*corpus, "architecture"]}

@@ -19,7 +19,7 @@ from depool_stats.reporting.markdown import markdown_report, markdown_table
 from depool_stats.reporting.terminal import terminal_text
 from depool_stats.results.bundle import Results
 from depool_stats.results.sources import Source, load_results
-from depool_stats.stats.contrasts import DEFAULT_MARGIN
+from depool_stats.stats.uncertainty.contrasts import DEFAULT_MARGIN
 from depool_stats.tabular.writing import csv_text
 
 

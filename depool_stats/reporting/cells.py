@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from depool_stats.reporting.document import Table
-from depool_stats.stats.wording import number
+from depool_stats.text import number
 
 EMPTY = "–"
 _INTERVAL = re.compile(r"(\S+) (\[\S+, \S+\])")

@@ -6,8 +6,8 @@ from depool_stats.reporting import cells
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import Finding
 from depool_stats.reporting.sections import diagnosis, optimism, remedies, shortcuts
-from depool_stats.stats.ranked import Ranking
-from depool_stats.stats.wording import counted, listed, number
+from depool_stats.stats.ranking.result import Ranking
+from depool_stats.text import counted, listed, number
 
 _MOST_CLAUSES = 3
 _NEXT_STEPS = {

@@ -17,7 +17,7 @@ from depool_stats.ledger import Ledger, file_digest
 from depool_stats.results.record import FORMAT_VERSION, Record, RunKey
 from depool_stats.results.store import Finished, read_units
 from depool_stats.results.ties import ties_of
-from depool_stats.training.splits import Split
+from depool_stats.splits import Split
 
 
 @dataclass(frozen=True)

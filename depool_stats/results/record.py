@@ -13,7 +13,7 @@ from depool_stats.corpora.corpus import Correction
 from depool_stats.errors import InputError
 from depool_stats.files import write_atomically
 from depool_stats.models.specification import Architecture, Recipe
-from depool_stats.training.splits import Protocol, Split
+from depool_stats.splits import Protocol, Split
 
 FORMAT_VERSION = 2
 STUDY_FILE = "study.json"

@@ -2,18 +2,9 @@
 
 from typing import Literal
 
+from depool_stats.metrics.definitions import METRICS
+
 RUN_KEY = ["corpus", "backbone", "architecture", "seed", "split"]
-METRICS = [
-    "accuracy",
-    "balanced_accuracy",
-    "f1",
-    "auc",
-    "sensitivity",
-    "specificity",
-    "utility",
-]
-PRIMARY_METRIC = "balanced_accuracy"
-DEFAULT_THRESHOLD = 0.5
 
 Status = Literal["ok", "diverged", "failed"]
 # Whose scores chose the epoch. It is a column too, so that a copied table still says it.

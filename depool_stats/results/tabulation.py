@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from depool_stats.metrics.definitions import METRICS
+from depool_stats.metrics.scoring import DEFAULT_THRESHOLD, score
 from depool_stats.results import schema
-from depool_stats.results.metrics import score, threshold_metrics
 from depool_stats.results.record import ROLE_LETTERS, Record, RunKey
 from depool_stats.results.store import Finished
 from depool_stats.results.ties import runs_by_tie
+from depool_stats.splits import Split
 from depool_stats.training.history import History, choose
-from depool_stats.training.splits import Split
 
-_SCORES = [*schema.METRICS, "collapsed"]
+_SCORES = [*METRICS, "collapsed"]
 
 
 @dataclass(frozen=True)
@@ -136,13 +137,13 @@ class Tabulation:
         at, diverged = (np.arange(len(runs)), choice.index), history.diverged_at
         ok = diverged == 0
         chosen = np.where(ok[:, None], probabilities[at], np.nan)
-        thresholds = np.where(ok, choice.thresholds[at], schema.DEFAULT_THRESHOLD)
+        thresholds = np.where(ok, choice.thresholds[at], DEFAULT_THRESHOLD)
         self.rows["runs"].add(
             numbers,
             status=np.where(ok, "ok", "diverged"),
             epoch=np.where(ok, choice.index + 1, np.nan),
             **{name: np.where(ok, scores[f"test_{name}"][at], np.nan) for name in _SCORES},
-            collapsed_held_out=threshold_metrics(labels, chosen, thresholds)["collapsed"],
+            collapsed_held_out=score(labels, chosen, thresholds, [])["collapsed"],
             cause=[f"a loss or score was not finite in epoch {n}" if n else "" for n in diverged],
         )
         self._add_predictions(numbers, corpus, split, chosen, thresholds)
@@ -158,7 +159,7 @@ class Tabulation:
         self.rows["runs"].add(numbers, status="failed", cause=cause, **empty)
         split = corpus.splits[run.seed]
         unknown = np.full((1, len(split.held_out)), np.nan)
-        self._add_predictions(numbers, corpus, split, unknown, np.array([schema.DEFAULT_THRESHOLD]))
+        self._add_predictions(numbers, corpus, split, unknown, np.array([DEFAULT_THRESHOLD]))
 
     def _add_predictions(
         self,

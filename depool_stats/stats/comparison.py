@@ -6,15 +6,16 @@ from typing import Any
 import pandas as pd
 
 from depool_stats.errors import InputError
-from depool_stats.stats.contrasts import Verdict
-from depool_stats.stats.display import Displayed
-from depool_stats.stats.grid import OTHER, Factor
-from depool_stats.stats.inputs import RunTable, Source, normalise
-from depool_stats.stats.ranked import Ranking, turned
-from depool_stats.stats.ranking import rank
-from depool_stats.stats.survival import survival
-from depool_stats.stats.survived import UNTESTED
-from depool_stats.stats.wording import listed, metric_label, number
+from depool_stats.metrics.names import metric_label
+from depool_stats.stats.design.grid import OTHER, Factor
+from depool_stats.stats.design.table import RunTable, Source, normalise
+from depool_stats.stats.ranking.ranks import rank
+from depool_stats.stats.ranking.result import Ranking, turned
+from depool_stats.stats.survival.result import UNTESTED
+from depool_stats.stats.survival.variations import survival
+from depool_stats.stats.uncertainty.contrasts import Verdict
+from depool_stats.stats.wording.display import Displayed
+from depool_stats.text import listed, number
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -9,9 +9,9 @@ import pandas as pd
 from depool_stats.console import tell
 from depool_stats.corpora.corpus import Corpus
 from depool_stats.errors import InputError
+from depool_stats.splits import Protocol, Split
 from depool_stats.tabular.columns import find_column, fold, quoted, require_column
 from depool_stats.tabular.reading import read_table
-from depool_stats.training.splits import Protocol, Split
 
 _SPEAKER_NAMES = ("speakerid", "participant", "participantid", "subject", "subjectid", "id")
 _ROLES = {

@@ -22,11 +22,11 @@ from depool_stats.results.record import (
     SpeakerRecord,
     SplitRecord,
 )
+from depool_stats.splits import Split, split_for_seed
 from depool_stats.sweeps.cells import Cell
 from depool_stats.sweeps.engine import Arithmetic
 from depool_stats.sweeps.given_splits import read_splits
 from depool_stats.sweeps.study import Study
-from depool_stats.training.splits import Split, split_for_seed
 
 _LIBRARIES = ("av", "numpy", "pandas", "ray", "scipy", "soundfile", "soxr", "torch", "transformers")
 

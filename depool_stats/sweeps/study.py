@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, Field, ValidationError, field_validator
 from depool_stats.corpora.options import CorpusOptions
 from depool_stats.errors import InputError
 from depool_stats.features.checkpoints import KNOWN, LOGMEL
+from depool_stats.metrics.definitions import METRICS, PRIMARY_METRIC
 from depool_stats.models.specification import (
     LearningRate,
     Normalisation,
@@ -19,8 +20,7 @@ from depool_stats.models.specification import (
     Settings,
     Threshold,
 )
-from depool_stats.results.schema import METRICS, PRIMARY_METRIC
-from depool_stats.training.splits import Protocol
+from depool_stats.splits import Protocol
 
 MOST_SEEDS = 10_000
 

@@ -13,7 +13,7 @@ from depool_stats.features.checkpoints import LOGMEL, READY
 from depool_stats.models.specification import Architecture, Recipe
 from depool_stats.results.record import RunKey, Ties
 from depool_stats.results.store import Finished
-from depool_stats.training.splits import Split
+from depool_stats.splits import Split
 
 PROCESS_BYTES = 0.5e9  # Python, PyTorch and Ray
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from depool_stats.results.metrics import threshold_metrics
-from depool_stats.results.schema import DEFAULT_THRESHOLD
-from depool_stats.training.splits import Split
+from depool_stats.metrics.definitions import PRIMARY_METRIC
+from depool_stats.metrics.scoring import DEFAULT_THRESHOLD, score
+from depool_stats.splits import Split
 
 
 @dataclass(frozen=True)
@@ -50,14 +50,14 @@ def choose(
     probabilities = history.probabilities
     thresholds = np.full(probabilities.shape[:-1], DEFAULT_THRESHOLD)
     if not len(split.validation):
-        f1 = threshold_metrics(labels[split.test], probabilities)["f1"]
+        f1 = score(labels[split.test], probabilities, names=["f1"])["f1"]
         return Choice(f1.round(12).argmax(-1), thresholds, np.full_like(f1, np.nan))
 
     truth, own = labels[split.validation], np.s_[..., : len(split.validation)]
     if np.any(tune_threshold):
         tuned = best_thresholds(truth, probabilities[own])
         thresholds = np.where(np.expand_dims(tune_threshold, -1), tuned, thresholds)
-    accuracy = threshold_metrics(truth, probabilities[own], thresholds)["balanced_accuracy"]
+    accuracy = score(truth, probabilities[own], thresholds, [PRIMARY_METRIC])[PRIMARY_METRIC]
     with np.errstate(invalid="ignore"):
         losses = np.logaddexp(0, (1 - 2 * truth) * history.log_odds[own].astype(np.float64))
     loss = (losses[..., truth == 0].mean(-1) + losses[..., truth == 1].mean(-1)) / 2

@@ -13,10 +13,10 @@ from depool_stats.models.head import Head, Output, run_heads
 from depool_stats.models.layout import Layout
 from depool_stats.models.specification import Architecture, Recipe
 from depool_stats.models.streams import stream
+from depool_stats.splits import Split
 from depool_stats.training.history import History
 from depool_stats.training.normalisation import normalise
 from depool_stats.training.optimiser import StackOptimiser
-from depool_stats.training.splits import Split
 
 # Evaluation takes speakers in groups of about this size, a run.
 EVALUATION_CLIPS, EVALUATION_SPEAKERS = 4096, 24

@@ -13,9 +13,9 @@ from depool_stats.models.custom.construction import build, example
 from depool_stats.models.custom.generators import generator_states
 from depool_stats.models.head import Head
 from depool_stats.models.specification import Architecture, Recipe, Sizes
+from depool_stats.splits import split_for_seed
 from depool_stats.training.loop import Stack
 from depool_stats.training.optimiser import StackOptimiser
-from depool_stats.training.splits import split_for_seed
 from tests.training.simulated import SMALL, corpus, stored
 
 TEMPLATE = """

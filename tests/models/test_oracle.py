@@ -10,8 +10,8 @@ from analyses.correspondence import paired_views, plain_twin
 from analyses.plain import PlainModel, PlainRun
 from depool_stats.models.head import Head
 from depool_stats.models.specification import Recipe, Sizes
+from depool_stats.splits import Split
 from depool_stats.training.loop import Stack
-from depool_stats.training.splits import Split
 from tests.training.simulated import ALL, LAYERS, SMALL, STILL, WIDTH, corpus, stored
 
 each_architecture = pytest.mark.parametrize("architecture", ALL, ids=lambda each: each.name)

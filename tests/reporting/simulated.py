@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from depool_stats.metrics.definitions import METRICS
+from depool_stats.metrics.scoring import score
 from depool_stats.results.bundle import Results
-from depool_stats.results.metrics import score
-from depool_stats.results.schema import METRICS, RUN_KEY
-from depool_stats.training.splits import split_for_seed
+from depool_stats.results.schema import RUN_KEY
+from depool_stats.splits import split_for_seed
 
 AWKWARD = ["<script>", "a_b & 5%", "$x^$", "[red]", "=1+1", "注意力池化"]
 

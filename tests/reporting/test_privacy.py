@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from depool_stats import report
-from depool_stats.stats.disclosure import PrivateText, safe_groups
-from depool_stats.stats.shortcuts import shortcuts
+from depool_stats.stats.diagnostics.disclosure import PrivateText, safe_groups
+from depool_stats.stats.diagnostics.shortcuts import shortcuts
 from tests.reporting.simulated import learner, sweep
 from tests.reporting.test_formats import texts
 

@@ -6,8 +6,8 @@ from scipy.special import expit
 from sklearn.metrics import balanced_accuracy_score, f1_score, log_loss
 from sklearn.utils.class_weight import compute_sample_weight
 
+from depool_stats.splits import split_for_seed
 from depool_stats.training.history import History, choose
-from depool_stats.training.splits import split_for_seed
 
 LABELS = np.arange(35) % 3 == 0
 EPOCHS = 12

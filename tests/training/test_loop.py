@@ -13,9 +13,9 @@ from sklearn.preprocessing import StandardScaler
 from analyses.correspondence import plain_twin
 from depool_stats.features.tensors import feature_scales
 from depool_stats.models.specification import Architecture, Recipe
+from depool_stats.splits import split_for_seed
 from depool_stats.training.history import choose
 from depool_stats.training.loop import Stack, train_runs
-from depool_stats.training.splits import split_for_seed
 from tests.training.simulated import ALL, CUSTOM, SMALL, STILL, corpus, stored
 
 RECIPE = Recipe(epochs=2, sizes=SMALL)

@@ -14,7 +14,7 @@ from depool_stats.reporting.document import (
     Section,
     Table,
 )
-from depool_stats.stats.modelling.replication import NOTHING
+from depool_stats.stats.effects.replication import NOTHING
 
 TITLE = "Collapse"
 _DEFINITION = "A run has collapsed when it gives every test speaker the same answer."

@@ -13,9 +13,9 @@ from depool_stats.reporting.document import (
     Section,
     Table,
 )
-from depool_stats.stats.diagnosis import Diagnosis
-from depool_stats.stats.routing import Routing
-from depool_stats.stats.wording import counted, listed
+from depool_stats.stats.diagnostics.causes import Diagnosis
+from depool_stats.stats.diagnostics.routing import Routing
+from depool_stats.text import counted, listed
 
 TITLE = "Why runs collapse"
 _NAMES = {

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
+from depool_stats.metrics.names import metric_label
 from depool_stats.reporting import cells
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import Omission, Section, Table
-from depool_stats.stats.wording import metric_label
 
 TITLE = "All metrics"
 

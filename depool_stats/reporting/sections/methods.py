@@ -8,7 +8,7 @@ from depool_stats import __version__
 from depool_stats.reporting import cells
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import SYNTHETIC, Block, Paragraph, Points, Section, Table
-from depool_stats.stats.wording import counted, listed
+from depool_stats.text import counted, listed
 
 TITLE = "Methods"
 _SELECTION = {

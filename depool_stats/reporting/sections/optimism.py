@@ -1,10 +1,11 @@
 """What choosing the epoch on the test speakers adds."""
 
+from depool_stats.metrics.names import metric_label
 from depool_stats.reporting import cells
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import Omission, Paragraph, Section
-from depool_stats.stats.optimism import Optimism
-from depool_stats.stats.wording import listed, metric_label, number
+from depool_stats.stats.diagnostics.optimism import Optimism
+from depool_stats.text import listed, number
 
 TITLE = "Optimism"
 

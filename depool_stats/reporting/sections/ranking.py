@@ -6,8 +6,8 @@ from depool_stats.reporting import cells, charts
 from depool_stats.reporting.abridging import ABRIDGED, abridged
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import Block, Figure, Omission, Paragraph, Section, Table
-from depool_stats.stats.ranked import Ranking
-from depool_stats.stats.wording import listed
+from depool_stats.stats.ranking.result import Ranking
+from depool_stats.text import listed
 
 TITLE = "Ranking"
 

@@ -8,7 +8,7 @@ import pandas as pd
 from depool_stats.reporting import cells, charts
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import Block, Figure, Omission, Section, Table
-from depool_stats.stats.ranked import Ranking
+from depool_stats.stats.ranking.result import Ranking
 
 TITLE = "Every run"
 

@@ -5,7 +5,7 @@ import pandas as pd
 from depool_stats.reporting import cells
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import Block, Omission, Paragraph, Section, Table
-from depool_stats.stats.wording import listed
+from depool_stats.text import listed
 
 TITLE = "Shortcuts"
 

@@ -13,8 +13,8 @@ from depool_stats.reporting.document import (
     Section,
     Table,
 )
-from depool_stats.stats.modelling.results import CollapseModel, ScoreModel
-from depool_stats.stats.modelling.sentences import luck_sentences
+from depool_stats.stats.effects.result import CollapseModel, ScoreModel
+from depool_stats.stats.wording.effects import luck_sentences
 
 TITLE = "Architecture, backbone or luck"
 _Models = dict[str, CollapseModel | ScoreModel]

@@ -2,13 +2,13 @@
 
 import pandas as pd
 
+from depool_stats.metrics.names import metric_label
 from depool_stats.reporting import cells
 from depool_stats.reporting.abridging import ABRIDGED, abridged
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import Block, Omission, Points, Section, Table
-from depool_stats.stats.ranked import Ranking
-from depool_stats.stats.survived import Survival
-from depool_stats.stats.wording import metric_label
+from depool_stats.stats.ranking.result import Ranking
+from depool_stats.stats.survival.result import Survival
 
 TITLE = "What survives"
 _WORDS = {"better": "holds", "worse": "reverses", "equivalent": "equivalent"}

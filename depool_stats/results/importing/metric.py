@@ -3,10 +3,10 @@
 import pandas as pd
 
 from depool_stats.errors import InputError
+from depool_stats.metrics.definitions import PRIMARY_METRIC
+from depool_stats.metrics.names import known_direction
 from depool_stats.results.importing import vocabulary
 from depool_stats.results.importing.vocabulary import bare, column_meant, is_metric
-from depool_stats.results.metric_names import known_direction
-from depool_stats.results.schema import PRIMARY_METRIC
 from depool_stats.tabular.columns import quoted, words
 from depool_stats.tabular.options import option
 

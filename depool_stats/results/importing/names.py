@@ -2,9 +2,9 @@
 
 import re
 
+from depool_stats.metrics.names import QUALIFIERS
 from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions
 from depool_stats.results.importing.vocabulary import SUMMARIES, canonical_metric, is_metric
-from depool_stats.results.metric_names import QUALIFIERS
 from depool_stats.tabular.columns import fold, words
 
 IN_NAME = {

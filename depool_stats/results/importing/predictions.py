@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from depool_stats.errors import InputError
+from depool_stats.metrics.scoring import DEFAULT_THRESHOLD, Predictions
 from depool_stats.results.importing.identity import drop_copies, refuse_duplicates
 from depool_stats.results.importing.scores import read_statuses
 from depool_stats.results.importing.sheet import FILE, Sheet, group_numbers, has_repeats
-from depool_stats.results.metrics import area_under_roc, threshold_metrics
-from depool_stats.results.schema import DEFAULT_THRESHOLD, METRICS, PREDICTION_COLUMNS, RUN_KEY
+from depool_stats.results.schema import PREDICTION_COLUMNS, RUN_KEY
 from depool_stats.tabular.columns import quoted
 from depool_stats.tabular.labels import read_labels
 from depool_stats.tabular.numbers import describe_bad, parse_numbers
@@ -164,15 +164,8 @@ def runs_of(sheet: Sheet) -> pd.DataFrame:
         which = ", ".join(f"{key} {runs[key][one_class][0]}" for key in keys)
         cure = f" Pool the folds with {option('columns', 'split', '')}." if "split" in keys else ""
         raise InputError(f"The run with {which} has speakers of one class only.{cure}")
-    scores = {name: np.empty(len(sizes)) for name in (*METRICS, "collapsed")}
-    for size in np.unique(sizes):
-        rows = order[starts[sizes == size][:, None] + np.arange(size)]
-        found = threshold_metrics(labels[rows], values[rows] - thresholds[rows], 0)
-        found["auc"] = area_under_roc(labels[rows] == 1, values[rows])
-        for name, column in scores.items():
-            column[sizes == size] = found[name]
+    scores = Predictions(len(sizes), run, labels == 1, values, values > thresholds).scores()
     broken = np.isnan(scores["collapsed"])
-    scores["auc"][broken] = np.nan
     status = np.asarray(runs.get("status", "ok"), dtype=object)
     runs["status"] = np.where(broken & (status == "ok"), "diverged", status)
     return pd.DataFrame({**runs, **scores, "test_speakers": sizes})

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from depool_stats.errors import InputError
+from depool_stats.metrics.definitions import METRICS
 from depool_stats.results.importing import vocabulary
 from depool_stats.results.importing.identity import ask_about, varying
 from depool_stats.results.importing.metric import score_columns
 from depool_stats.results.importing.sheet import FILE, ROW, Sheet, TableOptions, has_repeats
-from depool_stats.results.schema import METRICS
 from depool_stats.tabular.columns import fold, quoted, words
 from depool_stats.tabular.options import option
 

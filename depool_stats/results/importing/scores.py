@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from depool_stats.errors import InputError
+from depool_stats.metrics.definitions import PRIMARY_METRIC
+from depool_stats.metrics.names import is_share, metric_family
 from depool_stats.results.importing import vocabulary
 from depool_stats.results.importing.sheet import FILE, Sheet
 from depool_stats.results.importing.vocabulary import STATUSES, bare, canonical_metric, is_metric
-from depool_stats.results.metric_names import is_share, metric_family
-from depool_stats.results.schema import PRIMARY_METRIC
 from depool_stats.tabular.columns import fold, quoted, words
 from depool_stats.tabular.labels import FALSE, TRUE
 from depool_stats.tabular.numbers import describe_bad, is_missing, parse_numbers

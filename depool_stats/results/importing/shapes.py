@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from depool_stats.metrics.names import known_direction
 from depool_stats.results.importing.names import (
     RUN_NAMES,
     names_replicates,
@@ -14,7 +15,6 @@ from depool_stats.results.importing.replicates import refuse_curve_columns
 from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions, counted, group_numbers
 from depool_stats.results.importing.vocabulary import column_meant, is_metric
 from depool_stats.results.importing.wide import labels_rows, lengthen, numeric_columns
-from depool_stats.results.metric_names import known_direction
 from depool_stats.tabular.columns import fold, quoted
 from depool_stats.tabular.numbers import is_missing
 from depool_stats.tabular.options import option

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from depool_stats.errors import InputError
+from depool_stats.metrics.definitions import METRICS
+from depool_stats.metrics.names import known_direction
 from depool_stats.results.bundle import Results
 from depool_stats.results.importing import identity, predictions, replicates, rows, scores, shapes
 from depool_stats.results.importing.metric import (
@@ -19,8 +21,7 @@ from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions, coun
 from depool_stats.results.importing.summaries import drop_summary_rows, drop_summary_systems
 from depool_stats.results.importing.trackers import unpack_tracker
 from depool_stats.results.importing.vocabulary import DEMO_CORPORA, ROLES
-from depool_stats.results.metric_names import known_direction
-from depool_stats.results.schema import METRICS, RUN_KEY, Selection
+from depool_stats.results.schema import RUN_KEY, Selection
 from depool_stats.tabular.columns import quoted
 from depool_stats.tabular.options import option
 

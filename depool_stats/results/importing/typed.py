@@ -10,11 +10,13 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
+from depool_stats.metrics.definitions import KNOWN_METRICS
+from depool_stats.metrics.names import is_share
+from depool_stats.metrics.scoring import DEFAULT_THRESHOLD
 from depool_stats.results import schema
 from depool_stats.results.importing import vocabulary
 from depool_stats.results.importing.names import IN_NAME
 from depool_stats.results.importing.sheet import Sheet
-from depool_stats.results.metric_names import KNOWN_METRICS, is_share
 from depool_stats.tabular.columns import fold
 
 _WORDS = {"status": get_args(schema.Status), "selection": get_args(schema.Selection)}
@@ -56,7 +58,7 @@ def typed_sheet(frame: pd.DataFrame, source: str) -> Sheet | None:
         else:
             return None
     if predicted:
-        cells.setdefault("threshold", np.full(len(frame), schema.DEFAULT_THRESHOLD))
+        cells.setdefault("threshold", np.full(len(frame), DEFAULT_THRESHOLD))
     roles = {name: repr(name) for name in cells if name in vocabulary.ROLES}
     table = pd.DataFrame(cells, index=pd.RangeIndex(1, len(frame) + 1))
     return Sheet(source, table, ours=ours, roles=roles, origins={role: role for role in roles})

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import pandas as pd
 
-from depool_stats.results.metric_names import exact_metric, metric_family
-from depool_stats.results.schema import METRICS
+from depool_stats.metrics.definitions import METRICS
+from depool_stats.metrics.names import exact_metric, metric_family
 from depool_stats.tabular.columns import fold, named_column, words
 
 

@@ -1,0 +1,1 @@
+"""What each metric is, the names that it goes by, and the one scorer of runs."""

@@ -1,0 +1,1 @@
+"""From a table of runs to arrays that follow the design."""

@@ -1,0 +1,1 @@
+"""Why runs collapse, and what else may mislead."""

@@ -1,0 +1,62 @@
+"""The paired effect of each variant of an architecture on collapse and on the score."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from depool_stats.errors import InputError
+from depool_stats.stats.design.table import RunTable
+from depool_stats.stats.effects.collapse import collapse_contrast
+from depool_stats.stats.proportions import holm
+from depool_stats.stats.ranking.result import Ranking
+from depool_stats.stats.uncertainty.intervals import ALPHA
+
+
+def remedies(table: RunTable, ranking: Ranking, bases: Mapping[str, str]) -> pd.DataFrame:
+    """A row for each variant in `bases`, which names the architecture that it varies.
+
+    The score's columns are the ranking's own. `collapse_verdict` is `less`, `more` or `undecided`,
+    at 5% for all variants together.
+    """
+    if not bases:
+        raise InputError("No architecture is named as a variant of another.")
+    runs = table.runs.assign(collapsed=table.scores("collapsed"))
+    runs["diverged"] = runs["status"] == "diverged"
+    counts = runs.groupby("architecture").agg(
+        collapsed=("collapsed", "sum"), runs=("collapsed", "count"), diverged=("diverged", "sum")
+    )
+    rows = []
+    for variant, base in bases.items():
+        if {variant, base} <= set(counts.index):
+            score = ranking.pair(variant, base)[["difference", "low", "high", "verdict"]]
+            rows.append(
+                {"variant": variant, "base": base}
+                | counts.loc[variant].astype(int).to_dict()
+                | counts.loc[base].astype(int).add_prefix("base_").to_dict()
+                | _collapse_effect(table, runs, variant, base)
+                | score.add_prefix("score_").to_dict()
+            )
+    if not rows:
+        raise InputError("The study has no variant beside the architecture that it varies.")
+    found = pd.DataFrame(rows)
+    found["collapse_p_adjusted"] = holm(found.pop("collapse_p"))
+    direction = np.where(found["collapse_difference"] < 0, "less", "more")
+    decided = found["collapse_p_adjusted"] < ALPHA
+    return found.assign(collapse_verdict=np.where(decided, direction, "undecided"))
+
+
+def _collapse_effect(
+    table: RunTable, runs: pd.DataFrame, variant: str, base: str
+) -> dict[str, float]:
+    effect = collapse_contrast(table, variant, base)
+    diverged = runs["diverged"] & runs["architecture"].isin([variant, base])
+    if diverged.any():  # to diverge instead of collapsing is no cure: it must hold both ways
+        broken = runs.assign(
+            collapsed=runs["collapsed"].mask(diverged, 1),
+            status=runs["status"].mask(diverged, "ok"),
+        )
+        other = collapse_contrast(broken, variant, base)
+        p = other.p if other.difference * effect.difference > 0 else 1.0
+        effect = effect._replace(p=float(np.maximum(effect.p, p)))
+    return {f"collapse_{name}": value for name, value in effect._asdict().items()}

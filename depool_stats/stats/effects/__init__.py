@@ -1,0 +1,1 @@
+"""What collapse and the score depend on."""

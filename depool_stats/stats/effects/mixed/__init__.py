@@ -1,0 +1,1 @@
+"""The mixed models and their fitter."""

@@ -1,0 +1,186 @@
+"""The mixed model that a design supports, and what it says about levels and cells."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from math import prod
+
+import numpy as np
+
+from depool_stats.stats.effects import reuse
+from depool_stats.stats.effects.factors import FACTORS, Design, distinct
+from depool_stats.stats.effects.mixed.fit import FitError, MixedFit, Term, fit_mixed
+
+Source = tuple[str, ...]
+
+# In log odds, or in standard deviations of the score.
+INTERCEPT_PRIOR_SD = 10.0
+LOGISTIC_PRIOR_SD = 3.0
+LINEAR_PRIOR_SD = 100.0
+SD_PRIOR_SCALE = 1.0
+RUN_VARIANCE_IN_LOG_ODDS = 1 / (0.25 * 0.75)  # where one run in four collapses
+MOST_WORK = 3e9  # multiplications for one factorisation: a fit then takes some ten seconds
+
+_PAIRING = ("architecture", "backbone")
+_GRID_SOURCES = [source for size in (1, 2, 3) for source in combinations(FACTORS, size)]
+_LUCK_SOURCES = [
+    ("unit",),
+    ("seed",),
+    ("architecture", "unit"),
+    ("backbone", "unit"),
+    (*_PAIRING, "unit"),
+]
+
+
+class MixedModel:
+    """Architecture, backbone and corpus, all their interactions, and the luck of split and seed.
+
+    Main effects are fixed, under a weak prior; five or more corpora, and all else, are random.
+    A source that the design cannot tell from an earlier one, or from single runs, is left out.
+    Raises FitError.
+    """
+
+    def __init__(self, design: Design, response: np.ndarray, *, logistic: bool) -> None:
+        self.design, self.logistic = design, logistic
+        self.scale = 1.0 if logistic else float(response.std())
+        if not logistic:
+            response = (response - response.mean()) / self.scale
+        codes = _distinguishable(design)
+        self.sources = list(codes)
+        self.fixed = [
+            (factor,)
+            for factor in FACTORS
+            if (factor,) in codes and not (factor == "corpus" and design.many_corpora)
+        ]
+        if len(response) <= 2 + sum(design.count(factor) - 1 for (factor,) in self.fixed):
+            raise FitError("there are too few runs to tell the factors from luck")
+        self._codes = list(codes.values())
+        blocks = _cheapest_blocks(design, self._codes)
+
+        def fit(main_sd: float | None, others: Sequence[float | None]) -> MixedFit:
+            sds = [main_sd if s in self.fixed else sd for s, sd in zip(codes, others, strict=True)]
+            terms = list(map(Term, self._codes, [INTERCEPT_PRIOR_SD, *sds[1:]]))
+            return fit_mixed(
+                response, terms, logistic=logistic, blocks=blocks, sd_prior=SD_PRIOR_SCALE
+            )
+
+        # Log odds have no scale of their own: a wide prior on small main effects would stretch
+        # every variance to match it. So the variances come from a fit that pools the main effects.
+        self.fit = self.pooled = fit(None if logistic else LINEAR_PRIOR_SD, [None] * len(codes))
+        if logistic:
+            self.fit = fit(LOGISTIC_PRIOR_SD, list(self.pooled.sds))
+        self.variances = dict(zip(self.sources, self.fit.sds**2, strict=False))
+        self.luck = [source for source in self.sources if source in _LUCK_SOURCES]
+
+    @property
+    def df(self) -> float:
+        """Degrees of freedom for a statement about a level; infinite where nothing repeats."""
+        design = self.design
+        if design.many_corpora:
+            return design.count("corpus") - 1.0
+        return self.corpus_df.sum() or np.inf
+
+    @property
+    def corpus_df(self) -> np.ndarray:
+        most = np.zeros(self.design.count("corpus"))
+        np.maximum.at(most, self.design.cell_codes["corpus"], self.design.cell_units - 1)
+        return most
+
+    def is_sampled(self, source: Source) -> bool:
+        """Whether the source's levels stand for others, or are all that a statement is about."""
+        return source in self.luck or ("corpus" in source and self.design.many_corpora)
+
+    def notes(self) -> list[str]:
+        """What the design does not separate."""
+        varying, notes = self.design.varying, []
+        for factor in varying:
+            if (factor,) not in self.sources:
+                notes.append(f"The mixed model cannot tell the {factor} from another factor.")
+        if set(_PAIRING) <= set(varying) and _PAIRING not in self.sources:
+            notes.append("The mixed model cannot tell the pairing from its other sources.")
+        if self.design.resplit.any() and not self.design.repeats_splits:
+            notes.append("No split was trained twice, so split and seed are one source.")
+        return notes
+
+    def level_effects(self, factor: str, at_mean: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """Each level's effect, averaged over the other factors, and the covariance of these.
+
+        Only differences between levels have a meaning.
+        """
+        design, layout = self.design, self.fit.layout
+        weights = np.zeros((design.count(factor), layout.size))
+        of_splits = 0.0
+        for index, source in enumerate(self.sources):
+            spans = {"corpus" if name == "unit" else name for name in source}
+            if factor not in spans or ("corpus" in spans and design.many_corpora):
+                continue
+            weight = 1 / prod(design.count(other) for other in spans - {factor})
+            if source in self.luck:
+                of_splits += weight * self.variances[source] * ("unit" in source)
+            else:
+                columns = layout.columns[index][self._codes[index]]
+                weights[design.codes[factor], columns] = weight
+        mean, covariance = self.fit.combinations(weights, at_mean)
+        if design.many_corpora:
+            return mean, covariance
+        if factor == "corpus":
+            reused = reuse.OF_LEVEL * self._lasting(of_splits)
+        else:
+            corpora = design.count("corpus")
+            reused = self._lasting(of_splits * corpora).mean() / corpora
+        return mean, covariance * self._unexplained_reuse() + reused * np.eye(len(mean))
+
+    def cell_effects(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each cell's linear predictor apart from luck, and its variance."""
+        design = self.design
+        kept = [index for index, source in enumerate(self.sources) if source not in self.luck]
+        mean, variance = (values[design.first_run] for values in self.pooled.predictions(kept))
+        of_splits = sum(self.variances[source] for source in self.luck if "unit" in source)
+        reused = reuse.OF_LEVEL * self._lasting(of_splits)[design.cell_codes["corpus"]]
+        return mean, variance * self._unexplained_reuse() + reused
+
+    def _lasting(self, of_splits: float) -> np.ndarray:
+        """For each corpus, the allowance of `reuse` on the model's scale."""
+        if self.logistic:
+            least = reuse.COLLAPSE.least * RUN_VARIANCE_IN_LOG_ODDS
+        else:
+            least = reuse.SCORE.least * self.fit.sds[-1] ** 2
+        return np.asarray(np.maximum(of_splits * self.design.reuse, least) * self.design.resplit)
+
+    def _unexplained_reuse(self) -> float:
+        """With one run to a split and level, all of the noise may be the split's."""
+        design = self.design
+        if design.repeats_splits or any(len(source) > 1 for source in self.luck):
+            return 1.0
+        return float(1 + np.mean(design.splits * design.reuse))
+
+
+def _distinguishable(design: Design) -> dict[Source, np.ndarray]:
+    runs = len(design.cell)
+    kept: dict[Source, np.ndarray] = {(): np.zeros(runs, dtype=int)}
+    for source in [*_GRID_SOURCES, *_LUCK_SOURCES]:
+        codes = design.joint("unit", "seed") if source == ("seed",) else design.joint(*source)
+        levels = codes.max() + 1
+        same = any(
+            other.max() + 1 == levels == distinct(other, codes).sum() for other in kept.values()
+        )
+        if not same and (levels < runs or (len(source) == 1 and source in _GRID_SOURCES)):
+            kept[source] = codes
+    return kept
+
+
+def _cheapest_blocks(design: Design, terms: list[np.ndarray]) -> np.ndarray:
+    def work(blocks: np.ndarray) -> float:
+        shared = width = 0.0
+        for codes in terms:
+            within = distinct(codes, blocks)
+            if within.sum() == codes.max() + 1:
+                width += within.max()
+            else:
+                shared += codes.max() + 1
+        return float(shared**3 + (blocks.max() + 1) * width * (shared + width) ** 2)
+
+    works = {name: work(design.codes[name]) for name in ("unit", *FACTORS)}
+    cheapest = min(works, key=works.__getitem__)
+    if works[cheapest] > MOST_WORK:
+        raise FitError("the design has too many levels")
+    return design.codes[cheapest]

@@ -1,1 +1,0 @@
-"""What the collapse model and the score model are built from."""

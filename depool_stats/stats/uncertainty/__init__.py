@@ -1,0 +1,1 @@
+"""How far an estimate would move with other seeds, speakers or corpora."""

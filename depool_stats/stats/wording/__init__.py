@@ -1,0 +1,1 @@
+"""The sentences about every result, so that they cannot disagree."""

@@ -1,0 +1,103 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.metrics import roc_auc_score
+from statsmodels.stats.multitest import multipletests
+from statsmodels.stats.proportion import proportion_confint
+
+from depool_stats import InputError, Results
+from depool_stats.stats.diagnostics.shortcuts import AMOUNT, _auc, shortcuts
+from depool_stats.stats.proportions import holm, wilson
+from tests.reporting.simulated import learner, sweep
+
+
+def people(labels, **attributes):
+    speakers = pd.DataFrame({"corpus": "c", "speaker": range(len(labels)), "label": labels})
+    return Results(pd.DataFrame(), speakers=speakers.assign(seconds=30.0, clips=19, **attributes))
+
+
+def test_the_formulas_match_statsmodels():
+    counts = np.arange(13)
+    expected = proportion_confint(counts, 12, method="wilson")
+    np.testing.assert_allclose(wilson(counts / 12, 12), expected, atol=1e-12)
+    p = np.random.default_rng(0).random(9) ** 3
+    expected = [np.nan, *multipletests(p, method="holm")[1]]
+    np.testing.assert_allclose(holm([np.nan, *p]), expected)
+
+
+def test_a_planted_confound_is_found_and_innocent_attributes_are_not():
+    results = sweep({"a": learner()}, speakers=100, seeds=1)
+    table = shortcuts(results).predictors.set_index("attribute")
+    assert table["shortcut"].to_dict() == {"age": True, "sex": False, AMOUNT: False}
+    age = results.speakers["age"].astype(int)
+    assert table.loc["age", "positive_when"] == "higher"
+    assert table.loc["age", "auc"] == pytest.approx(roc_auc_score(results.speakers["label"], age))
+
+
+def test_p_values_match_scipy():
+    rng = np.random.default_rng(1)
+    positive = rng.random(40) < 0.4
+    scores = (rng.normal(size=40) + positive).round()
+    expected = stats.mannwhitneyu(scores[positive], scores[~positive], alternative="greater")
+    assert _auc(scores, positive)["p"] == pytest.approx(expected.pvalue)
+    marked = scores > 0
+    expected = stats.fisher_exact(pd.crosstab(marked, positive), alternative="greater")
+    assert _auc(marked * 1.0, positive)["p"] == pytest.approx(expected.pvalue)
+
+
+def test_noise_is_seldom_called_a_shortcut_however_many_groups_it_has():
+    rng = np.random.default_rng(2)
+    labels = np.arange(60) % 2
+    alarms = [
+        shortcuts(people(labels, site=rng.choice(list("abcdef"), 60), age=rng.normal(size=60)))
+        .predictors["shortcut"]
+        .any()
+        for _ in range(120)
+    ]
+    assert sum(alarms) <= stats.binom.ppf(0.99, 120, 0.05)
+
+
+@pytest.mark.parametrize("gap", [0.0, 1.0, 2.5])
+def test_auc_intervals_cover_the_truth(gap):
+    rng = np.random.default_rng(3)
+    positive, truth = np.arange(50) < 20, stats.norm.cdf(gap / np.sqrt(2))
+    fits = [_auc(rng.normal(size=50) + gap * positive, positive) for _ in range(1000)]
+    assert np.mean([fit["low"] <= truth <= fit["high"] for fit in fits]) >= 0.93
+
+
+def test_typed_attributes_are_read_as_meant_and_identifiers_are_never_named():
+    labels = np.arange(40) % 2
+    found = shortcuts(
+        people(
+            labels,
+            sex=["M", "f ", "m", "F"] * 10,
+            age=[str(20 + 30 * label + n % 7) for n, label in enumerate(labels[:-2])] + ["NA", ""],
+            name=[f"Person {n}" for n in range(40)],
+            participant=[str(n) for n in range(40)],
+        )
+    ).predictors
+    assert found[["attribute", "positive_when", "speakers", "auc"]].to_numpy().tolist() == [
+        ["sex", "f", 40, 1.0],
+        ["age", "higher", 38, 1.0],
+    ]
+    assert (found["low"] < 0.9).all()
+
+
+def test_a_subgroup_counts_speakers_and_not_runs():
+    results = sweep({"a": learner(wobble=0)}, speakers=100, backbones=("x", "y"))
+    row = shortcuts(results).subgroups.query("attribute == 'sex' and group == 'f'").iloc[0]
+    women = results.speakers.query("sex == 'f' and label == 1")["speaker"]
+    found = results.predictions.groupby("speaker")["probability"].first()[women] > 0.5
+    assert (row["positives"], row["sensitivity"]) == (len(women), pytest.approx(found.mean()))
+    expected = proportion_confint(found.sum(), len(women), method="wilson")
+    assert (row["sensitivity_low"], row["sensitivity_high"]) == pytest.approx(expected)
+
+
+def test_without_attributes_it_says_why():
+    with pytest.raises(InputError, match="differ neither"):
+        shortcuts(people(np.arange(20) % 2))
+    with pytest.raises(InputError, match="Only a sweep"):
+        shortcuts(replace(people([0, 1]), speakers=None))
