@@ -6,8 +6,23 @@ from typing import Literal
 import numpy as np
 
 Protocol = Literal["crossval", "paper"]
+Selection = Literal["validation", "test", "unknown"]
 FOLDS = 5
 SEEDS_PER_DRAW = 10
+
+
+@dataclass(frozen=True)
+class Design:
+    """How a set of runs was made. A sweep declares it; for a table, the importer infers it."""
+
+    selection: Selection = "unknown"  # whose scores chose the epoch
+    folds: int | None = None  # of a rotation in which each run validates on one and tests on one
+    declared: bool = False  # within a corpus, a split's name then stands for one set of speakers
+
+    @property
+    def chosen_on_test(self) -> bool:
+        """That rewards an unstable learner, so such runs are described and get no verdict."""
+        return self.selection == "test"
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from depool_stats.results.schema import Selection
+from depool_stats.splits import Design, Selection
 
 
 @dataclass(frozen=True, repr=False)
@@ -20,19 +20,27 @@ class Results:
     runs: pd.DataFrame
     predictions: pd.DataFrame | None = None
     validation_predictions: pd.DataFrame | None = None
+    # Each run's validation speakers, at the epoch that its test speakers chose.
+    second_predictions: pd.DataFrame | None = None
+    half_predictions: pd.DataFrame | None = None  # of the runs in disjoint halves, on both folds
     epochs: pd.DataFrame | None = None
     layer_weights: pd.DataFrame | None = None
     feature_scales: pd.DataFrame | None = None
     speakers: pd.DataFrame | None = None
     splits: pd.DataFrame | None = None
     study: dict[str, Any] | None = None
-    selection: Selection = "unknown"
+    design: Design = field(default_factory=Design)
     metric: str | None = None
     higher_is_better: bool | None = None  # None leaves it to the metric's name
+    against: str | None = None  # the reference that was fixed beforehand
     synthetic: bool = False
     only_predictions: bool = False  # the runs were scored from them, and say nothing more
     folder: Path | None = None
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def selection(self) -> Selection:
+        return self.design.selection
 
     def __repr__(self) -> str:
         what = f"{len(self.runs)} runs of {self.runs['architecture'].nunique()} architectures"

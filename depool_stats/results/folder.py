@@ -14,6 +14,7 @@ from depool_stats.results.record import (
 )
 from depool_stats.results.store import UNITS_FOLDER, read_units
 from depool_stats.results.tabulation import Tabulation
+from depool_stats.splits import FOLDS, Design
 
 
 def is_sweep(path: Path) -> bool:
@@ -54,12 +55,12 @@ def read_sweep(folder: Path) -> Results:
         notes.append(f"Files of another study's runs were left out: {foreign}.")
     if record.removed:
         notes.append(f"Architectures that were run, then removed: {len(record.removed)}.")
+    rotating = record.settings.protocol == "crossval" and not record.settings.custom_splits
     return Results(
         **tables,
         study=record.model_dump(mode="json", exclude={"inputs", "adopted"}),
-        selection=tabulation.selection,
+        design=Design(tabulation.selection, FOLDS if rotating else None, declared=True),
         metric=record.settings.metric,
-        higher_is_better=True,
         synthetic=record.synthetic,
         folder=folder,
         notes=notes,

@@ -7,8 +7,6 @@ from depool_stats.metrics.definitions import METRICS
 RUN_KEY = ["corpus", "backbone", "architecture", "seed", "split"]
 
 Status = Literal["ok", "diverged", "failed"]
-# Whose scores chose the epoch. It is a column too, so that a copied table still says it.
-Selection = Literal["validation", "test", "unknown"]
 
 RUN_COLUMNS = [
     *RUN_KEY,
@@ -19,7 +17,7 @@ RUN_COLUMNS = [
     "collapsed_held_out",  # over validation and test speakers together
     "train_speakers",
     "test_speakers",
-    "selection",
+    "selection",  # whose scores chose the epoch, so that a copied table still says it
     "cause",  # why a run diverged or failed
 ]
 WHOLE_COLUMNS = ["epoch", "collapsed", "collapsed_held_out"]  # whole numbers, or empty

@@ -199,7 +199,8 @@ def _with_selection(results: Results, metric: str) -> Results:
     terms = set(words(metric))
     if {"best", "max", "peak"} & terms and "test" in terms and not terms & {"at", "val", "valid"}:
         note = f"{metric!r} is read as the best of several test scores."
-        results = replace(results, runs=results.runs.assign(selection="test"), selection="test")
+        design = replace(results.design, selection="test")
+        results = replace(results, runs=results.runs.assign(selection="test"), design=design)
     elif terms & vocabulary.PARTS["other"] and "test" not in terms:
         note = f"{metric!r} is not a test score, and may have guided training or tuning."
     else:

@@ -14,7 +14,7 @@ from depool_stats.results import schema
 from depool_stats.results.record import ROLE_LETTERS, Record, RunKey
 from depool_stats.results.store import Finished
 from depool_stats.results.ties import runs_by_tie
-from depool_stats.splits import Split
+from depool_stats.splits import Selection, Split
 from depool_stats.training.history import History, choose
 
 _SCORES = [*METRICS, "collapsed"]
@@ -53,9 +53,7 @@ class Tabulation:
         self.record, self.grid = record, record.runs()
         self.runs_by_tie = runs_by_tie(record)
         self.numbers = {run: number for number, run in enumerate(self.grid)}
-        self.selection: schema.Selection = (
-            "test" if record.settings.protocol == "paper" else "validation"
-        )
+        self.selection: Selection = "test" if record.settings.protocol == "paper" else "validation"
         self.corpora = {
             name: _Corpus(np.array(list(each.speakers), object), each.labels, each.splits_by_seed())
             for name, each in record.inputs.items()

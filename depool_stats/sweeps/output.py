@@ -11,6 +11,7 @@ from depool_stats.console import tell
 from depool_stats.errors import InputError
 from depool_stats.files import PARTIAL_SUFFIX, is_there
 from depool_stats.ledger import Ledger, holds
+from depool_stats.metrics.definitions import BENCHMARK_METRICS, METRICS
 from depool_stats.reporting.destination import check_destination, withdraw_report
 from depool_stats.results.bundle import Results
 from depool_stats.results.folder import open_record
@@ -66,7 +67,9 @@ def claimed(folder: Path) -> Iterator[None]:
 def write_tables(results: Results, folder: Path) -> None:
     """Write the CSV files. If they change, a report that went with the old ones is withdrawn."""
     tables = {table: getattr(results, table) for table in TABLES}
-    tables["runs"] = results.runs.astype(dict.fromkeys(WHOLE_COLUMNS, "Int64"))  # 1, never 1.0
+    on_request = METRICS.keys() - {*BENCHMARK_METRICS, results.metric}
+    runs = results.runs.drop(columns=list(on_request))
+    tables["runs"] = runs.astype(dict.fromkeys(WHOLE_COLUMNS, "Int64"))  # 1, never 1.0
     contents = {f"{table}.csv": csv_text(rows).encode() for table, rows in tables.items()}
     changed = [name for name, content in contents.items() if not holds(folder / name, content)]
     if changed:

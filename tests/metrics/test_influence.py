@@ -32,7 +32,7 @@ def test_each_run_is_scored_as_scikit_learn_does(metric):
 
 @pytest.mark.parametrize("metric", REFERENCES)
 def test_influences_give_the_variance_of_the_jackknife_within_classes(metric):
-    rows = predictions((1.0,), seeds=1, speakers=200)
+    rows = predictions((1.0,), seeds=1, speakers=600)
     labels, scores = rows["label"].to_numpy(), rows["probability"].to_numpy()
     expected = 0.0
     for label in (0, 1):

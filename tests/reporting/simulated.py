@@ -10,7 +10,7 @@ from depool_stats.metrics.definitions import METRICS
 from depool_stats.metrics.scoring import score
 from depool_stats.results.bundle import Results
 from depool_stats.results.schema import RUN_KEY
-from depool_stats.splits import split_for_seed
+from depool_stats.splits import Design, split_for_seed
 
 AWKWARD = ["<script>", "a_b & 5%", "$x^$", "[red]", "=1+1", "注意力池化"]
 
@@ -119,7 +119,7 @@ def sweep(
         study=_study(
             learners, corpora, backbones, seeds, speakers, epochs, protocol, variants or {}
         ),
-        selection=selection,
+        design=Design(selection),
         metric="balanced_accuracy",
         synthetic=synthetic,
     )

@@ -10,11 +10,14 @@ from depool_stats.results.importing.identity import one_row_a_run
 from depool_stats.results.importing.sheet import Sheet
 from depool_stats.results.importing.tables import refuse_unlike_keys
 from depool_stats.results.schema import RUN_KEY
+from depool_stats.splits import Design
 
 _TRAINING = ["epochs", "batch_size", "weight_decay", "sizes", "metric"]
 _TABLE_KEYS = {
     "predictions": [*RUN_KEY, "speaker"],
     "validation_predictions": [*RUN_KEY, "speaker"],
+    "second_predictions": [*RUN_KEY, "speaker"],
+    "half_predictions": [*RUN_KEY, "speaker"],
     "epochs": [*RUN_KEY, "epoch"],
     "layer_weights": [*RUN_KEY, "layer"],
     "feature_scales": ["corpus", "backbone", "layer"],
@@ -42,23 +45,27 @@ def merge(parts: Mapping[str, Results]) -> Results:
     runs = _join([part.runs for part in everything])
     sheet = Sheet("", runs, roles={role: role for role in RUN_KEY if role in runs}, notes=notes)
     one_row_a_run(sheet, anonymous=True)
-    selections = {part.selection for part in everything}
     metrics = {(part.metric, part.higher_is_better) for part in everything}
     metric, higher_is_better = metrics.pop() if len(metrics) == 1 else (None, None)
     notes.append(f"Joined from {len(parts)} sources, whose settings may differ.")
     return Results(
         runs=sheet.cells.reset_index(drop=True),
-        selection="test"
-        if "test" in selections
-        else selections.pop()
-        if len(selections) == 1
-        else "unknown",
+        design=_common_design([part.design for part in everything]),
         metric=metric,
         higher_is_better=higher_is_better,
         synthetic=any(part.synthetic for part in everything),
         notes=list(dict.fromkeys(notes)),
         **tables,
     )
+
+
+def _common_design(designs: list[Design]) -> Design:
+    """What holds for all. One part whose test speakers chose the epochs taints the whole."""
+    if len(set(designs)) == 1:
+        return designs[0]
+    if any(design.chosen_on_test for design in designs):
+        return Design("test")
+    return Design("validation" if all(d.selection == "validation" for d in designs) else "unknown")
 
 
 def _join(frames: list[pd.DataFrame]) -> pd.DataFrame:

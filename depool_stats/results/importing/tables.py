@@ -21,7 +21,8 @@ from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions, coun
 from depool_stats.results.importing.summaries import drop_summary_rows, drop_summary_systems
 from depool_stats.results.importing.trackers import unpack_tracker
 from depool_stats.results.importing.vocabulary import DEMO_CORPORA, ROLES
-from depool_stats.results.schema import RUN_KEY, Selection
+from depool_stats.results.schema import RUN_KEY
+from depool_stats.splits import Design, Selection
 from depool_stats.tabular.columns import quoted
 from depool_stats.tabular.options import option
 
@@ -80,7 +81,7 @@ def assemble(sheets: Sequence[Sheet], options: TableOptions) -> Results:
     return Results(
         runs=runs[[*first, *rest]].reset_index(drop=True),
         predictions=predicted,
-        selection=selection_of(runs),
+        design=Design(selection_of(runs)),
         metric=metric,
         higher_is_better=known_direction(metric or ""),
         synthetic="corpus" in runs and bool(runs["corpus"].isin(DEMO_CORPORA).any()),

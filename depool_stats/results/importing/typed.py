@@ -17,9 +17,10 @@ from depool_stats.results import schema
 from depool_stats.results.importing import vocabulary
 from depool_stats.results.importing.names import IN_NAME
 from depool_stats.results.importing.sheet import Sheet
+from depool_stats.splits import Selection
 from depool_stats.tabular.columns import fold
 
-_WORDS = {"status": get_args(schema.Status), "selection": get_args(schema.Selection)}
+_WORDS = {"status": get_args(schema.Status), "selection": get_args(Selection)}
 _FLAGS = ("label", "collapsed")
 _OF_RUNS = [*schema.RUN_COLUMNS, *KNOWN_METRICS.keys() - {"recall"}, "test_share"]
 _PREDICTED = {"speaker", "label", "probability"}

@@ -15,8 +15,8 @@ from depool_stats.results import sources
 from depool_stats.results.bundle import Results
 from depool_stats.results.importing.metric import ask_for_metric, choose_metric, direction
 from depool_stats.results.importing.sheet import TableOptions, group_numbers
-from depool_stats.results.importing.tables import selection_of
-from depool_stats.results.schema import RUN_KEY, Selection
+from depool_stats.results.schema import RUN_KEY
+from depool_stats.splits import Design, Selection
 from depool_stats.tabular.options import python_keywords
 
 ABSENT = "all"  # the only level of a column that the table lacks
@@ -33,7 +33,7 @@ class RunTable:
     runs: pd.DataFrame
     given: frozenset[str]
     predictions: Predictions | None = None
-    selection: Selection = "unknown"
+    design: Design = field(default_factory=Design)
     metric: str | None = None
     higher_is_better: bool | None = None
     cache: dict[Any, Any] = field(default_factory=dict, init=False)
@@ -45,6 +45,10 @@ class RunTable:
             raise InputError(f"There is no metric {metric!r}. Columns of numbers: {choices}.")
         values = self.runs[metric].to_numpy(float, na_value=np.nan)
         return np.where(np.isfinite(values) & self.ok, values, np.nan)
+
+    @property
+    def selection(self) -> Selection:
+        return self.design.selection
 
     @cached_property
     def ok(self) -> np.ndarray:
@@ -101,12 +105,11 @@ def normalise(source: Source, metric: str | None = None) -> RunTable:
         broken = np.isnan(scores["collapsed"]) & (scores["test_speakers"] > 0)
         columns["status"][broken & (columns["status"] == "ok")] = "diverged"
         columns |= {name: values for name, values in scores.items() if name not in columns}
-    said = selection_of(runs)
     return RunTable(
         pd.DataFrame(columns),
         given,
         predictions,
-        said if said == "test" or results.selection == "unknown" else results.selection,
+        results.design,
         results.metric,
         results.higher_is_better,
     )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from depool_stats.results.schema import Selection
+from depool_stats.splits import Selection
 from depool_stats.stats.effects.variance_shares import Share
 from depool_stats.stats.wording.display import Displayed
 

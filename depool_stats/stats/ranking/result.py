@@ -8,7 +8,7 @@ import pandas as pd
 
 from depool_stats.errors import InputError
 from depool_stats.metrics.names import metric_label
-from depool_stats.results.schema import Selection
+from depool_stats.splits import Selection
 from depool_stats.stats.design.grid import Factor
 from depool_stats.stats.wording.display import Displayed
 from depool_stats.stats.wording.scope import TEST_SELECTED, UNMEASURED
