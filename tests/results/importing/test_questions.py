@@ -11,7 +11,7 @@ import pytest
 
 import depool_stats as ds
 from depool_stats.cli.sources import add_source_options, load_sources
-from depool_stats.results.metric_names import known_direction
+from depool_stats.metrics.names import known_direction
 from tests.results.importing.examples import (
     DOUBTFUL,
     FOLDS,
