@@ -20,7 +20,7 @@ from analyses.speed.shapes import CORES, SHAPES, Shape, seconds, start, write_co
 from analyses.speed.training import sweep_epoch_seconds
 from depool_stats.features.tensors import SpeakerFeatures
 from depool_stats.hardware import has_bfloat16, repeatable_arithmetic
-from depool_stats.models.pooling import Pooling
+from depool_stats.models.poolings.base import Pooling
 from depool_stats.models.specification import POOLINGS, Architecture, Recipe
 from depool_stats.splits import split_for_seed
 from depool_stats.training.loop import Stack

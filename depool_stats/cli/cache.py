@@ -28,24 +28,25 @@ def run(namespace: argparse.Namespace) -> int:
     from depool_stats.features.checkpoints import KNOWN
 
     cache, name = Cache(), namespace.backbone
-    shelves = cache.shelves()
+    extractors = cache.extractors()
     if name is not None:
         checkpoints = (
             [KNOWN[name].checkpoint] if name in KNOWN else [name, str(Path(name).resolve())]
         )
-        shelves = [shelf for shelf in shelves if shelf.checkpoint in checkpoints]
-        if not shelves:
+        extractors = [extractor for extractor in extractors if extractor.checkpoint in checkpoints]
+        if not extractors:
             raise InputError(f"Nothing from {name} is cached. `depool-stats cache` shows what is.")
     total = 0
-    for shelf in shelves:
-        sizes = [entry.stat().st_size for entry in cache.entries(shelf)]
+    for extractor in extractors:
+        sizes = [entry.stat().st_size for entry in cache.entries(extractor)]
         total += sum(sizes)
         say(
-            f"{decimal(sum(sizes)):>10}  {len(sizes):>6,} speakers  {shelf.precision:<8}  "
-            f"{shelf.checkpoint} ({shelf.layers} × {shelf.width}, revision {shelf.revision[:14]})"
+            f"{decimal(sum(sizes)):>10}  {len(sizes):>6,} speakers  {extractor.precision:<8}  "
+            f"{extractor.checkpoint} ({extractor.layers} × {extractor.width}, "
+            f"revision {extractor.revision[:14]})"
         )
     if namespace.action == "clear":
-        for each in shelves if name else [None]:
+        for each in extractors if name else [None]:
             cache.clear(each)
     verb = "Removed" if namespace.action == "clear" else "In all"
     say(f"{verb}: {decimal(total)} of features in {cache.root}")

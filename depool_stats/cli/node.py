@@ -18,8 +18,8 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 def run(namespace: argparse.Namespace) -> int:
     from contextlib import suppress
 
-    from depool_stats.sweeps.node import serve
-    from depool_stats.sweeps.stopping import stoppable
+    from depool_stats.sweeps.execution.node import serve
+    from depool_stats.sweeps.execution.stopping import stoppable
 
     with suppress(KeyboardInterrupt), stoppable():
         serve(namespace.address, head=namespace.head, cpus=namespace.cpus)

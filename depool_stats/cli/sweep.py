@@ -93,7 +93,7 @@ def _study(namespace: argparse.Namespace) -> "Study":
 def run_sweep(namespace: argparse.Namespace) -> int:
     from depool_stats.sweeps import driver
     from depool_stats.sweeps.forecast import SYNTHETIC
-    from depool_stats.sweeps.revision import Revision
+    from depool_stats.sweeps.storage.revision import Revision
 
     study, revision = _study(namespace), Revision.of(namespace.redo, namespace.remove)
     if namespace.dry_run:

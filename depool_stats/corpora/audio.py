@@ -8,7 +8,7 @@ import numpy as np
 import soxr
 
 from depool_stats.corpora.corpus import SAMPLE_RATE, Span
-from depool_stats.corpora.decoding import Recording, Source, open_recording
+from depool_stats.corpora.decoding import FileOrBytes, Recording, open_recording
 
 # The resampler needs sound on both sides of a span to give what it gives for the whole file.
 _MARGIN_SECONDS = 0.25
@@ -22,7 +22,9 @@ def to_mono(channels: np.ndarray, channel: int | None = None) -> np.ndarray:
     return np.asarray(sum(others, first) / channels.shape[1] if others else first)
 
 
-def read_speech(spans: Sequence[Span], sources: Mapping[str, Source] | None = None) -> np.ndarray:
+def read_speech(
+    spans: Sequence[Span], sources: Mapping[str, FileOrBytes] | None = None
+) -> np.ndarray:
     """The spans joined in order, as 16 kHz mono float32.
 
     `sources` maps digests to files or their bytes, for a machine that cannot open the spans' paths.

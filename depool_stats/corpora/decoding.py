@@ -19,7 +19,7 @@ import soundfile
 
 from depool_stats.corpora import headers
 
-Source = Path | np.ndarray  # a file, or its bytes on a machine that cannot open it
+FileOrBytes = Path | np.ndarray  # a file, or its bytes on a machine that cannot open it
 BLOCK_SAMPLES = 2**17
 _MP3_OPENINGS = (b"ID3", b"\xff")
 # Only formats that hold their own audio: a playlist must not lead to another file or an address.
@@ -45,7 +45,7 @@ class Recording(Protocol):
         """Whether the file promises more than the `samples` that decoding all of it gave."""
 
 
-def content_digest(source: Source) -> str:
+def content_digest(source: FileOrBytes) -> str:
     """The SHA-256 of a file's bytes."""
     if isinstance(source, np.ndarray):
         return hashlib.sha256(source.data).hexdigest()
@@ -53,7 +53,7 @@ def content_digest(source: Source) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def open_bytes(source: Source) -> BinaryIO:
+def open_bytes(source: FileOrBytes) -> BinaryIO:
     if isinstance(source, np.ndarray):
         return io.BytesIO(source.data)
     file = io.FileIO(source)
@@ -62,7 +62,7 @@ def open_bytes(source: Source) -> BinaryIO:
 
 
 @contextmanager
-def open_recording(source: Source) -> Iterator[Recording]:
+def open_recording(source: FileOrBytes) -> Iterator[Recording]:
     with ExitStack() as stack:
         file = stack.enter_context(open_bytes(source))
         try:

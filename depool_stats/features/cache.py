@@ -35,7 +35,7 @@ def speech_digest(speaker: Speaker, backbone: str) -> str:
 
 
 @dataclass(frozen=True)
-class Shelf:
+class Extractor:
     """All that decides features, apart from the speech."""
 
     checkpoint: str
@@ -82,35 +82,35 @@ class Cache:
     def is_damaged(self, key: str) -> bool:
         return self.holds(key) and not is_intact(self.path(key).read_bytes())
 
-    def store(self, shelf: Shelf, speech: str, entry: bytes) -> None:
-        folder = self.features / shelf.digest
+    def store(self, extractor: Extractor, speech: str, entry: bytes) -> None:
+        folder = self.features / extractor.digest
         if not (folder / _DESCRIPTION).exists():
             self.features.mkdir(mode=0o700, parents=True, exist_ok=True)
             folder.mkdir(mode=0o700, exist_ok=True)
-            write_atomically(folder / _DESCRIPTION, json.dumps(asdict(shelf)), private=True)
-        write_atomically(self.path(shelf.key(speech)), entry, private=True)
+            write_atomically(folder / _DESCRIPTION, json.dumps(asdict(extractor)), private=True)
+        write_atomically(self.path(extractor.key(speech)), entry, private=True)
 
-    def shelves(self) -> list[Shelf]:
+    def extractors(self) -> list[Extractor]:
         """Newest first. One whose description is damaged is described again when next used."""
-        shelves = []
+        extractors = []
         descriptions = self.features.glob(f"*/{_DESCRIPTION}")
         for path in sorted(descriptions, key=lambda path: -path.stat().st_mtime):
             try:
-                shelves.append(Shelf(**json.loads(path.read_bytes())))
+                extractors.append(Extractor(**json.loads(path.read_bytes())))
             except (ValueError, TypeError):
                 path.unlink()
-        return shelves
+        return extractors
 
-    def entries(self, shelf: Shelf) -> list[Path]:
-        return list((self.features / shelf.digest).glob(f"*{_SUFFIX}"))
+    def entries(self, extractor: Extractor) -> list[Path]:
+        return list((self.features / extractor.digest).glob(f"*{_SUFFIX}"))
 
-    def clear(self, shelf: Shelf | None = None) -> None:
-        """Remove one shelf or everything, and nothing that depool-stats did not write."""
-        for folder in self.features.glob(shelf.digest if shelf else "[0-9a-f]" * 32):
+    def clear(self, extractor: Extractor | None = None) -> None:
+        """Remove one extractor or everything, and nothing that depool-stats did not write."""
+        for folder in self.features.glob(extractor.digest if extractor else "[0-9a-f]" * 32):
             for pattern in (f"*{_SUFFIX}", f".*{PARTIAL_SUFFIX}", _DESCRIPTION):
                 for path in folder.glob(pattern):
                     path.unlink()
             if not any(folder.iterdir()):
                 folder.rmdir()
-        if shelf is None and self.demo.exists():
+        if extractor is None and self.demo.exists():
             shutil.rmtree(self.demo)

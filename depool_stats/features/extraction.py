@@ -9,7 +9,7 @@ from torch import Tensor
 
 from depool_stats.corpora.audio import read_speech
 from depool_stats.corpora.corpus import Speaker
-from depool_stats.corpora.decoding import Source, open_bytes
+from depool_stats.corpora.decoding import FileOrBytes, open_bytes
 from depool_stats.errors import InputError
 from depool_stats.features.clips import cut_clips
 from depool_stats.features.tensors import SpeakerFeatures
@@ -17,14 +17,14 @@ from depool_stats.features.tensors import SpeakerFeatures
 Encode = Callable[[np.ndarray], Tensor]
 
 
-def _load_array(source: Source) -> np.ndarray:
+def _load_array(source: FileOrBytes) -> np.ndarray:
     with open_bytes(source) as file:
         return np.asarray(np.load(file))
 
 
 def extract_entries(
     speakers: Sequence[Speaker],
-    sources: Mapping[str, Source],
+    sources: Mapping[str, FileOrBytes],
     encode: Encode,
     dtype: torch.dtype,
 ) -> Iterator[bytes]:

@@ -6,20 +6,20 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from depool_stats.models.attention import Attention
-from depool_stats.models.bigru import BiGru
-from depool_stats.models.clips import Clips
 from depool_stats.models.custom import Custom
-from depool_stats.models.layers import Linear
-from depool_stats.models.layout import Layout
-from depool_stats.models.mean import Mean
-from depool_stats.models.mixing import Batch, mix_deviations, mix_means
-from depool_stats.models.netvlad import NetVlad
-from depool_stats.models.pooling import Pooling
+from depool_stats.models.poolings.attention import Attention
+from depool_stats.models.poolings.base import Pooling
+from depool_stats.models.poolings.bigru import BiGru
+from depool_stats.models.poolings.mean import Mean
+from depool_stats.models.poolings.netvlad import NetVlad
+from depool_stats.models.poolings.stats import Stats
+from depool_stats.models.poolings.transformer import Transformer
 from depool_stats.models.specification import Architecture, Sizes
-from depool_stats.models.stats import Stats
-from depool_stats.models.streams import Dropout, Initialiser
-from depool_stats.models.transformer import Transformer
+from depool_stats.models.stacked.clips import Clips
+from depool_stats.models.stacked.layers import Linear
+from depool_stats.models.stacked.layout import Layout
+from depool_stats.models.stacked.mixing import Batch, mix_deviations, mix_means
+from depool_stats.models.stacked.streams import Dropout, Initialiser
 
 BUILT_IN: dict[str, Callable[[Sizes, Initialiser], Pooling]] = {
     "mean": Mean,

@@ -21,8 +21,8 @@ def ties_of(record: Record) -> dict[RunKey, str]:
     """The tie of every run in the record's grid."""
     shared = digest_of(record.settings.model_dump(include=_SHARED_SETTINGS))
     architectures = {each.name: architecture_digest(each) for each in record.settings.architectures}
-    cells = {
-        (corpus, backbone): cell_digest(record, corpus, backbone)
+    feature_sets = {
+        (corpus, backbone): features_digest(record, corpus, backbone)
         for corpus, found in record.corpora.items()
         for backbone in found.backbones
     }
@@ -35,7 +35,7 @@ def ties_of(record: Record) -> dict[RunKey, str]:
     return {
         run: digest_of(
             shared,
-            cells[run.corpus, run.backbone],
+            feature_sets[run.corpus, run.backbone],
             architectures[run.architecture],
             run.seed,
             roles[run.corpus, run.seed],
@@ -56,7 +56,7 @@ def architecture_digest(architecture: Architecture) -> str:
     return digest_of(architecture.model_dump(exclude={"name", "variant_of"}))
 
 
-def cell_digest(record: Record, corpus: str, backbone: str) -> str:
+def features_digest(record: Record, corpus: str, backbone: str) -> str:
     """Of the checkpoint, and of each speaker's label and speech, in the order of the splits."""
     speakers = [(s.label, s.speech(backbone)) for s in record.inputs[corpus].speakers.values()]
     return digest_of(record.backbones[backbone].revision, speakers)

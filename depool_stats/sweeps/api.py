@@ -8,7 +8,7 @@ from typing import Any, Literal, TypedDict, Unpack
 from depool_stats.console import tell
 from depool_stats.results.bundle import Results
 from depool_stats.sweeps.driver import run_extraction, run_sweep
-from depool_stats.sweeps.revision import Revision
+from depool_stats.sweeps.storage.revision import Revision
 from depool_stats.sweeps.study import Study, make_study
 
 PathName = str | PathLike[str]

@@ -14,19 +14,19 @@ from depool_stats.results.folder import read_sweep
 from depool_stats.results.record import Failure, RunKey
 from depool_stats.results.store import UNITS_FOLDER
 from depool_stats.results.ties import ties_of
-from depool_stats.sweeps.architectures import architectures_of
-from depool_stats.sweeps.cells import Cell, cells_of, corpora_of
-from depool_stats.sweeps.engine import Engine
+from depool_stats.sweeps.execution.engine import Engine
+from depool_stats.sweeps.execution.planning import discard_damaged, plan_units
+from depool_stats.sweeps.execution.stopping import stoppable
+from depool_stats.sweeps.execution.tasks import Unit
 from depool_stats.sweeps.forecast import describe_corpora, describe_grid, describe_needs
-from depool_stats.sweeps.holdings import Holdings
-from depool_stats.sweeps.output import claimed, write_tables
-from depool_stats.sweeps.planning import discard_damaged, plan_units
-from depool_stats.sweeps.reconciliation import reconcile
-from depool_stats.sweeps.recording import inputs_of, record_of
-from depool_stats.sweeps.revision import Revision
-from depool_stats.sweeps.stopping import stoppable
+from depool_stats.sweeps.grid.architectures import architectures_of
+from depool_stats.sweeps.grid.feature_sets import FeatureSet, corpora_of, feature_sets_of
+from depool_stats.sweeps.grid.recording import inputs_of, record_of
+from depool_stats.sweeps.storage.output import claimed, write_tables
+from depool_stats.sweeps.storage.reconciliation import reconcile
+from depool_stats.sweeps.storage.revision import Revision
+from depool_stats.sweeps.storage.stored_sweep import StoredSweep
 from depool_stats.sweeps.study import Study
-from depool_stats.sweeps.tasks import Unit
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class _Sweep:
 
     def __init__(self, study: Study, revision: Revision, engine: Engine) -> None:
         self.study, self.engine, self.cache, self.folder = study, engine, engine.cache, study.folder
-        self.held = Holdings(self.folder, self.cache)
+        self.held = StoredSweep(self.folder, self.cache)
         asked = architectures_of(study)
         self.revision = revision.resolved(asked, self.held.record)
         self.architectures = [each for each in asked if each.name not in self.revision.remove]
@@ -53,9 +53,9 @@ class _Sweep:
         self.inputs = inputs_of(study, corpora, seeds)
         backbones = self.earlier.backbones if self.earlier else {}
         revisions = {run.backbone: backbones[run.backbone].revision for run in self.kept}
-        self.cells = cells_of(study, corpora, self.cache, revisions)
+        self.feature_sets = feature_sets_of(study, corpora, self.cache, revisions)
         settled = self.earlier.settings if self.earlier and self.kept else None
-        self.arithmetic = engine.resolve(self.cells, settled)
+        self.arithmetic = engine.resolve(self.feature_sets, settled)
         self.precision = self.arithmetic.extraction_precision
         self._take_stock()
         self._check_custom_modules()
@@ -65,7 +65,12 @@ class _Sweep:
         earlier = self.earlier
         hardware = earlier.hardware if earlier else self.engine.hardware
         asked = record_of(
-            self.study, self.cells, self.architectures, self.inputs, self.arithmetic, hardware
+            self.study,
+            self.feature_sets,
+            self.architectures,
+            self.inputs,
+            self.arithmetic,
+            hardware,
         )
         self.record = reconcile(asked, earlier, self.kept, self.folder)
         self.ties = ties_of(self.record)
@@ -94,25 +99,31 @@ class _Sweep:
 
                 check_custom(architecture, self.study.sizes, architecture.name in from_format_1)
 
-    def _unfinished_cells(self) -> list[Cell]:
+    def _unfinished_feature_sets(self) -> list[FeatureSet]:
         names = {run[:2] for run in self.missing}
-        return [cell for cell in self.cells if cell.names in names]
+        return [features for features in self.feature_sets if features.names in names]
 
-    def _units(self, cells: Sequence[Cell]) -> list[Unit]:
+    def _units(self, feature_sets: Sequence[FeatureSet]) -> list[Unit]:
         return [
             unit
-            for cell in cells
+            for features in feature_sets
             for unit in plan_units(
-                cell, cell.estimated_shelf(self.precision), self.record, self.missing, self.cache
+                features,
+                features.estimated_extractor(self.precision),
+                self.record,
+                self.missing,
+                self.cache,
             )
         ]
 
     def forecast(self) -> str:
-        cells = self._unfinished_cells()
-        units = self._units(cells)
-        lines = describe_corpora(self.cells) + describe_grid(self.record, len(self.stored), units)
+        feature_sets = self._unfinished_feature_sets()
+        units = self._units(feature_sets)
+        lines = describe_corpora(self.feature_sets) + describe_grid(
+            self.record, len(self.stored), units
+        )
         if units:
-            lines += describe_needs(cells, units, self.cache, self.precision)
+            lines += describe_needs(feature_sets, units, self.cache, self.precision)
         counts: dict[str, Sized] = {
             "Stored runs outside this grid, which stay in the tables": self.stored - self.asked,
             "Stored runs to be set aside": self.held.ties & self.withdrawn,
@@ -127,12 +138,12 @@ class _Sweep:
         return [path for path, ties in self.held.ties_by_file.items() if known.isdisjoint(ties)]
 
     def train(self) -> None:
-        discard_damaged(self._unfinished_cells(), self.cache, self.precision)
-        fetched = self.engine.with_checkpoints(self._unfinished_cells(), self.precision)
-        backbones = {cell.backbone.name: cell for cell in fetched}
-        self.cells = [
-            Cell(cell.corpus, backbones.get(cell.backbone.name, cell).backbone)
-            for cell in self.cells
+        discard_damaged(self._unfinished_feature_sets(), self.cache, self.precision)
+        fetched = self.engine.with_checkpoints(self._unfinished_feature_sets(), self.precision)
+        backbones = {features.backbone.name: features for features in fetched}
+        self.feature_sets = [
+            FeatureSet(features.corpus, backbones.get(features.backbone.name, features).backbone)
+            for features in self.feature_sets
         ]
         self._take_stock()
         # Before anything changes, so that no interruption can leave an old report beside new runs.
@@ -142,12 +153,18 @@ class _Sweep:
         self.record.write(self.folder)
         (self.folder / UNITS_FOLDER).mkdir(mode=0o700, exist_ok=True)
 
-        cells = self._unfinished_cells()
-        self.engine.extract(cells, self.arithmetic)
-        lacking = [cell for cell in cells if cell.uncached(self.cache, self.precision)]
+        feature_sets = self._unfinished_feature_sets()
+        self.engine.extract(feature_sets, self.arithmetic)
+        lacking = [
+            features for features in feature_sets if features.uncached(self.cache, self.precision)
+        ]
         failed = [(unit, "its features could not be extracted") for unit in self._units(lacking)]
         units = self._units(
-            [cell for cell in cells if not cell.uncached(self.cache, self.precision)]
+            [
+                features
+                for features in feature_sets
+                if not features.uncached(self.cache, self.precision)
+            ]
         )
         faults = self.engine.run("Training", units, lambda unit: unit.store(self.folder))
         failed += [(unit, fault.cause) for unit, fault in faults if isinstance(unit, Unit)]
@@ -196,14 +213,16 @@ def run_sweep(study: Study, revision: Revision, *, with_report: bool = True) -> 
 def run_extraction(study: Study, *, dry_run: bool = False) -> Path:
     cache = Cache()
     with stoppable(), closing(Engine(study, cache, dry_run=dry_run)) as engine:
-        cells = cells_of(study, corpora_of(study, cache), cache, {})
-        arithmetic = engine.resolve(cells, None)
+        feature_sets = feature_sets_of(study, corpora_of(study, cache), cache, {})
+        arithmetic = engine.resolve(feature_sets, None)
         precision = arithmetic.extraction_precision
-        needs = describe_corpora(cells) + describe_needs(cells, [], cache, precision)
+        needs = describe_corpora(feature_sets) + describe_needs(feature_sets, [], cache, precision)
         (say if dry_run else tell)("\n".join(needs))
         if not dry_run:
-            discard_damaged(cells, cache, precision)
-            if faults := engine.extract(engine.with_checkpoints(cells, precision), arithmetic):
+            discard_damaged(feature_sets, cache, precision)
+            if faults := engine.extract(
+                engine.with_checkpoints(feature_sets, precision), arithmetic
+            ):
                 failed = "".join(f"\n  - {task}: {fault.cause}" for task, fault in faults)
                 raise OperationError(f"The rest is in the cache, but these failed:{failed}")
     return cache.root

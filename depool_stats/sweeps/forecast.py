@@ -7,8 +7,8 @@ from rich.filesize import decimal
 
 from depool_stats.features.cache import Cache
 from depool_stats.results.record import Record
-from depool_stats.sweeps.cells import Cell
-from depool_stats.sweeps.tasks import PROCESS_BYTES, Extraction, Task, Unit
+from depool_stats.sweeps.execution.tasks import PROCESS_BYTES, Extraction, Task, Unit
+from depool_stats.sweeps.grid.feature_sets import FeatureSet
 
 SYNTHETIC = "The data are synthetic: nothing here says anything about real speech or depression."
 
@@ -17,8 +17,8 @@ def size(byte_count: float) -> str:
     return decimal(round(byte_count))
 
 
-def describe_corpora(cells: Sequence[Cell]) -> list[str]:
-    corpora = {cell.corpus.name: cell.corpus for cell in cells}.values()
+def describe_corpora(feature_sets: Sequence[FeatureSet]) -> list[str]:
+    corpora = {features.corpus.name: features.corpus for features in feature_sets}.values()
     lines = [SYNTHETIC] if any(corpus.synthetic for corpus in corpora) else []
     for corpus in corpora:
         speakers, corrections = corpus.speakers, Counter(each.kind for each in corpus.corrections)
@@ -29,7 +29,10 @@ def describe_corpora(cells: Sequence[Cell]) -> list[str]:
         )
         lines += [f"                 {count:,} × {kind}" for kind, count in corrections.items()]
         lines += [f"                 {note}" for note in corpus.notes]
-    return [*lines, f"Backbones      {', '.join(dict.fromkeys(c.backbone.name for c in cells))}"]
+    return [
+        *lines,
+        f"Backbones      {', '.join(dict.fromkeys(c.backbone.name for c in feature_sets))}",
+    ]
 
 
 def describe_grid(record: Record, stored: int, units: Sequence[Unit]) -> list[str]:
@@ -43,26 +46,26 @@ def describe_grid(record: Record, stored: int, units: Sequence[Unit]) -> list[st
 
 
 def describe_needs(
-    cells: Sequence[Cell], units: Sequence[Unit], cache: Cache, precision: str
+    feature_sets: Sequence[FeatureSet], units: Sequence[Unit], cache: Cache, precision: str
 ) -> list[str]:
-    waiting = [(cell, cell.uncached(cache, precision)) for cell in cells]
+    waiting = [(features, features.uncached(cache, precision)) for features in feature_sets]
     extractions = {
-        cell.names: Extraction(cell.estimated_shelf(precision), "", speakers, "cpu", {})
-        for cell, speakers in waiting
+        features.names: Extraction(features.estimated_extractor(precision), "", speakers, "cpu", {})
+        for features, speakers in waiting
         if speakers
     }
     downloads = [
         f"{each.checkpoint} ({size(each.download_bytes) if each.download_bytes else 'unknown'})"
-        for each in dict.fromkeys(cell.backbone for cell, speakers in waiting if speakers)
+        for each in dict.fromkeys(features.backbone for features, speakers in waiting if speakers)
         if each.needs_download
     ]
-    features = sum(task.feature_bytes for task in extractions.values())
+    disk = sum(task.feature_bytes for task in extractions.values())
     tasks: list[Task] = [*extractions.values(), *units]
     worker = max((task.memory_bytes for task in tasks), default=0)
     mapped = max((unit.feature_bytes for unit in units), default=0)
     return [
         f"Downloads      {', '.join(downloads) or 'none'}",
-        f"Disk           {size(features)} of new features in {cache.root}",
+        f"Disk           {size(disk)} of new features in {cache.root}",
         f"Memory         about {size(worker + PROCESS_BYTES)} a worker"
         + f", and {size(mapped)} of features a machine" * bool(mapped),
     ]

@@ -10,9 +10,9 @@ from torch import Tensor
 
 from depool_stats.features.tensors import SpeakerFeatures
 from depool_stats.models.head import Head, Output, run_heads
-from depool_stats.models.layout import Layout
 from depool_stats.models.specification import Architecture, Recipe
-from depool_stats.models.streams import stream
+from depool_stats.models.stacked.layout import Layout
+from depool_stats.models.stacked.streams import stream
 from depool_stats.splits import Split
 from depool_stats.training.history import History
 from depool_stats.training.normalisation import normalise

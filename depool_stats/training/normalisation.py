@@ -9,8 +9,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from depool_stats.features.tensors import SpeakerFeatures, pooled_moments
-from depool_stats.models.mixing import Features
 from depool_stats.models.specification import Normalisation
+from depool_stats.models.stacked.mixing import Features
 
 
 class _Standardised:

@@ -57,7 +57,7 @@ def test_the_page_on_models(here):
 
 def test_the_page_on_features(here, cache, capsys):
     run_commands("features.md")
-    assert "12 speakers" in capsys.readouterr().out and not cache.shelves()
+    assert "12 speakers" in capsys.readouterr().out and not cache.extractors()
 
 
 @pytest.mark.parametrize(

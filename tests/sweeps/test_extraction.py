@@ -43,7 +43,7 @@ def test_cached_features_are_those_of_the_joined_spans(corpus, cache, tmp_path):
     ds.extract(corpus, backbones=[folder], workers=0, precision="float32")
 
     (speaker,) = (each for each in load_corpora([corpus])[0].speakers if each.id == "x")
-    path = cache.path(cache.shelves()[0].key(speech_digest(speaker, "model")))
+    path = cache.path(cache.extractors()[0].key(speech_digest(speaker, "model")))
     found = SpeakerFeatures.from_entry(Entry.view(np.fromfile(path, np.uint8)))
     joined = np.concatenate([sound[8000:40_000], sound[64_000:132_000]])
     expected = PlainEncoder(folder)(np.stack([joined[at:][:48_000] for at in (0, 24_000, 48_000)]))
@@ -102,7 +102,7 @@ def test_another_machine_trains_from_the_cache_with_no_checkpoint_and_no_bfloat1
 ):
     folder = save_tiny("whisper", tmp_path / "model")
     fetched = Backbone("lab/tiny", "lab/tiny", "abc", (3, 24), folder)
-    monkeypatch.setattr("depool_stats.sweeps.engine.download", lambda _: fetched)
+    monkeypatch.setattr("depool_stats.sweeps.execution.engine.download", lambda _: fetched)
     first = ds.extract(corpus, backbones="lab/tiny", workers=0, precision="bfloat16")
 
     shutil.rmtree(folder)

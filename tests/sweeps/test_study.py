@@ -4,7 +4,7 @@ import pytest
 
 from depool_stats import InputError
 from depool_stats.cli.main import main
-from depool_stats.sweeps.architectures import architectures_of
+from depool_stats.sweeps.grid.architectures import architectures_of
 from depool_stats.sweeps.study import make_study
 from tests.sweeps.small import module
 

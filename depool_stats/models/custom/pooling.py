@@ -5,12 +5,12 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from depool_stats.models.clips import Clips
 from depool_stats.models.custom.construction import build
 from depool_stats.models.custom.generators import seeded
-from depool_stats.models.pooling import Pooled, Pooling
+from depool_stats.models.poolings.base import Pooled, Pooling
 from depool_stats.models.specification import Architecture, Sizes
-from depool_stats.models.streams import Initialiser
+from depool_stats.models.stacked.clips import Clips
+from depool_stats.models.stacked.streams import Initialiser
 
 
 class Custom(Pooling):

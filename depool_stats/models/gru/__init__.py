@@ -1,0 +1,1 @@
+"""A bidirectional GRU for a stack of runs."""

@@ -1,0 +1,1 @@
+"""The built-in architectures. Each pools a speaker's clips into one vector."""

@@ -1,0 +1,1 @@
+"""Tensors and layers with a leading axis for the run, so that many seeds train at once."""

@@ -1,0 +1,1 @@
+"""What a study asks for: its architectures, features and splits, and their record."""

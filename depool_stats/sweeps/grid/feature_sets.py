@@ -1,0 +1,118 @@
+"""A feature set is one corpus seen through one backbone. This finds them, and their cache."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from depool_stats.corpora.corpus import Corpus, Speaker
+from depool_stats.corpora.demo import demo_corpora
+from depool_stats.corpora.loading import load_corpora
+from depool_stats.errors import InputError
+from depool_stats.features.cache import Cache, Extractor, speech_digest
+from depool_stats.features.checkpoints import (
+    KNOWN,
+    LOGMEL,
+    PAPER_BACKBONES,
+    READY,
+    Backbone,
+    find_backbone,
+)
+from depool_stats.sweeps.study import Study
+from depool_stats.tabular.columns import quoted
+
+DEMO_BACKBONES = (LOGMEL, "whisper-tiny", "whisper-base")
+
+
+@dataclass(frozen=True)
+class FeatureSet:
+    corpus: Corpus
+    backbone: Backbone
+
+    @property
+    def names(self) -> tuple[str, str]:
+        return self.corpus.name, self.backbone.name
+
+    @cached_property
+    def speeches(self) -> list[str]:
+        return [speech_digest(speaker, self.backbone.name) for speaker in self.corpus.speakers]
+
+    def extractor(self, precision: str) -> Extractor | None:
+        """None while the checkpoint has not been seen."""
+        backbone = self.backbone
+        if backbone.revision is None or backbone.shape is None:
+            return None
+        return Extractor(backbone.checkpoint, backbone.revision, precision, *backbone.shape)
+
+    def estimated_extractor(self, precision: str) -> Extractor:
+        """For a forecast. A checkpoint that has not been seen is taken for a large one."""
+        shape = self.backbone.shape or KNOWN["wavlm-large"].shape
+        return self.extractor(precision) or Extractor(
+            self.backbone.checkpoint, "", precision, *shape
+        )
+
+    def uncached(self, cache: Cache, precision: str) -> dict[str, Speaker]:
+        """The speakers still to extract, by the digest of their speech."""
+        extractor = self.extractor(precision)
+        return {
+            speech: speaker
+            for speech, speaker in zip(self.speeches, self.corpus.speakers, strict=True)
+            if extractor is None or not cache.holds(extractor.key(speech))
+        }
+
+
+def corpora_of(study: Study, cache: Cache) -> list[Corpus]:
+    """Speakers are sorted, so that the order of a manifest's rows changes no split."""
+    paths = [path.expanduser() for path in study.corpora]
+    corpora = load_corpora(paths, study.corpus_options) if paths else demo_corpora(cache.demo)
+    return [
+        replace(corpus, speakers=tuple(sorted(corpus.speakers, key=lambda speaker: speaker.id)))
+        for corpus in corpora
+    ]
+
+
+def feature_sets_of(
+    study: Study, corpora: Sequence[Corpus], cache: Cache, revisions: Mapping[str, str | None]
+) -> list[FeatureSet]:
+    """`revisions` are those of the stored runs, by backbone."""
+    ready = {name for corpus in corpora for name in corpus.ready_backbones}
+    of_audio: list[Backbone] = []
+    if any(not corpus.ready_backbones for corpus in corpora):
+        names = study.backbones or (PAPER_BACKBONES if study.corpora else DEMO_BACKBONES)
+        names = [name for name in names if name in (*KNOWN, LOGMEL) or name not in ready]
+        of_audio = [_locate(name, revisions.get(name), cache) for name in names]
+    elif unknown := [name for name in study.backbones or () if name not in ready]:
+        raise InputError(
+            f"There is no audio for the backbone {quoted(unknown)}, only ready features called "
+            f"{quoted(sorted(ready))}. Name those, or leave --backbones out."
+        )
+    if twice := [name for name, n in Counter(each.name for each in of_audio).items() if n > 1]:
+        raise InputError(f"Two backbones are called {twice[0]}. Give each name once.")
+
+    feature_sets = []
+    for corpus in corpora:
+        shapes = {part.backbone: part.shape[1:] for part in corpus.speakers[0].ready}
+        backbones = [
+            Backbone(name, READY, READY, shape)
+            for name, shape in shapes.items()
+            if study.backbones is None or name in study.backbones
+        ]
+        if not (backbones := backbones if shapes else of_audio):
+            raise InputError(f"None of the backbones is for the corpus {corpus.name}. Add one.")
+        feature_sets += [FeatureSet(corpus, backbone) for backbone in backbones]
+    return feature_sets
+
+
+def _locate(name: str, revision: str | None, cache: Cache) -> Backbone:
+    """Features that were extracted elsewhere stand in for a checkpoint that is not here."""
+    backbone = find_backbone(name, revision)
+    if backbone.needs_download:
+        for extractor in cache.extractors():
+            if extractor.checkpoint == backbone.checkpoint and revision in (
+                None,
+                extractor.revision,
+            ):
+                return replace(
+                    backbone, revision=extractor.revision, shape=(extractor.layers, extractor.width)
+                )
+    return backbone

@@ -1,0 +1,1 @@
+"""Continuing, revising and writing a sweep's folder."""
