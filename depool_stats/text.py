@@ -3,14 +3,26 @@
 from collections.abc import Sequence
 
 
-def listed(names: Sequence[str], most: int = 8) -> str:
+def listed(names: Sequence[str], most: int = 8, last: str = "and") -> str:
+    """As in "a, b and c". Past `most` names, the rest are only counted."""
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1} others"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    return f" {last} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def percent(share: float, decimals: int = 0) -> str:
+    """A whole percentage, with `decimals` within 2% of either end. None rounds to 0% or 100%."""
+    if not 0 < share < 1:
+        return f"{share:z.0%}"
+    places = decimals if min(share, 1 - share) < 0.02 else 0
+    step = 0.01 / 10**places
+    if share <= step / 2:
+        return f"<{step:.{places}%}"
+    return f">{1 - step:.{places}%}" if share >= 1 - step / 2 else f"{share:.{places}%}"
 
 
 def number(value: float) -> str:

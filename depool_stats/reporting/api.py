@@ -8,14 +8,14 @@ from pathlib import Path
 
 from depool_stats.console import printable
 from depool_stats.reporting.analysis import Analysis, analyse
-from depool_stats.reporting.composing import compose
-from depool_stats.reporting.data import json_text
 from depool_stats.reporting.destination import DATA, EXPORTS, PAGE, check_destination, write_report
 from depool_stats.reporting.document import Document
 from depool_stats.reporting.figures import render_figures
 from depool_stats.reporting.html import html_page
+from depool_stats.reporting.json_export import json_text
 from depool_stats.reporting.latex import latex_report, latex_table
 from depool_stats.reporting.markdown import markdown_report, markdown_table
+from depool_stats.reporting.outline import compose
 from depool_stats.reporting.terminal import terminal_text
 from depool_stats.results.bundle import Results
 from depool_stats.results.sources import Source, load_results

@@ -13,8 +13,8 @@ from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator, PercentFormatter
 from rich.cells import cell_len
 
-from depool_stats.reporting.cells import percent
 from depool_stats.reporting.figures import drawable
+from depool_stats.text import percent
 
 COLUMN_INCHES = 3.3
 MOST_ROWS, MOST_CURVES, MOST_PANELS = 30, 7, 8
@@ -84,9 +84,10 @@ def intervals(
     The scale is `linear`, `log`, `percent` or `rank`.
     """
     several = len(series) > 1
-    figure, axes = _rows(labels, title, x_label, 0.2 * several, 0.19 + 0.07 * several)
+    spare, pitch, reach = (0.2, 0.26, 0.17) if several else (0.0, 0.19, 0.0)
+    figure, axes = _rows(labels, title, x_label, spare, pitch)
     axes.grid(axis="x", color="0.9", linewidth=0.5)
-    offsets = np.linspace(-0.17, 0.17, len(series)) * several
+    offsets = np.linspace(-reach, reach, len(series))
     for (name, values), offset, colour, marker in zip(
         series.items(), offsets, _COLOURS, _MARKERS, strict=False
     ):
@@ -127,23 +128,19 @@ def rate_map(collapsed: pd.DataFrame, runs: pd.DataFrame, title: str) -> Figure:
     spare = (
         _LINE_INCHES * max(c.count("\n") for c in columns) if upright else longest * _LETTER_INCHES
     )
-    figure, axes = _rows(runs.index, title + " (%)" * crowded, "", spare, pitch=0.22)
+    figure, axes = _rows(runs.index, f"{title} (%)" if crowded else title, "", spare, pitch=0.22)
     share = (collapsed / runs.where(runs > 0)).to_numpy(float)
     edges = [np.arange(size + 1) - 0.5 for size in (count, len(runs))]
     axes.pcolormesh(*edges, share, cmap="Oranges", vmin=0, vmax=1, edgecolors="white", linewidth=1)
+    points = 8 if count <= 4 else 7
     for (row, column), value in np.ndenumerate(share):
         text = f"{collapsed.iat[row, column]:.0f}/{runs.iat[row, column]:.0f}"
         if crowded:
             text = percent(value).removesuffix("%")
-        axes.text(
-            column,
-            row,
-            "–" if np.isnan(value) else text,
-            ha="center",
-            va="center",
-            color="white" if value > 0.65 else "black",
-            fontsize=8 if count <= 4 else 7,
-        )
+        if np.isnan(value):
+            text = "–"
+        colour = "white" if value > 0.65 else "black"
+        axes.text(column, row, text, ha="center", va="center", color=colour, fontsize=points)
     axes.set_xticks(range(count), columns, rotation=0 if upright else 90, linespacing=1)
     axes.tick_params(axis="x", length=0)
     axes.spines[:].set_visible(False)
@@ -162,15 +159,10 @@ def dots(
 ) -> Figure:
     """One mark for each run, in the row that `rows` numbers. The axis reaches over `span`."""
     keys = collapsed.any() + len(baselines)
-    figure, axes = _rows(labels, title, x_label, 0.16 * ((keys + 2) // 2) * bool(keys), pitch=0.27)
-    axes.hlines(
-        np.arange(1, len(labels)) - 0.5,
-        0,
-        1,
-        color="0.88",
-        linewidth=0.5,
-        transform=axes.get_yaxis_transform(),
-    )
+    key_lines = 1 + keys // 2 if keys else 0
+    figure, axes = _rows(labels, title, x_label, 0.16 * key_lines, pitch=0.27)
+    for row in range(1, len(labels)):
+        axes.axhline(row - 0.5, color="0.88", linewidth=0.5)
     axes.update_datalim([(end, 0) for end in span])
     heights = rows + np.random.default_rng(0).uniform(-0.3, 0.3, len(rows))
     crowded = len(rows) > 2000  # as vectors, they would make a file of megabytes
@@ -204,7 +196,8 @@ def curves(
     """
     names = [_wrapped(name, 44) for name in series]
     across = min(max(50 // (max(map(len, names)) + 5), 1), 3)
-    key_lines = -(-sum(name.count("\n") + 1 for name in names) // across) * (len(names) > 1)
+    name_lines = sum(name.count("\n") + 1 for name in names)
+    key_lines = np.ceil(name_lines / across) if len(names) > 1 else 0
     figure, axes = _frame(1.45 + 0.16 * key_lines, title, x_label)
     lines = []
     looks = zip(itertools.cycle(_COLOURS), itertools.cycle(_DASHES))

@@ -7,8 +7,7 @@ from pathlib import Path
 from depool_stats.console import tell
 from depool_stats.errors import InputError
 from depool_stats.files import is_there
-from depool_stats.ledger import GENERATOR as GENERATOR
-from depool_stats.ledger import Ledger, set_aside
+from depool_stats.ledger import GENERATOR, Ledger, set_aside
 
 PAGE, DATA, EXPORTS = "report.html", "report.json", "exports"
 _EXPORT_NAME = re.compile(rf"{EXPORTS}/((tables|figures)/)?[\w-]+\.(tex|md|csv|pdf|png)")
@@ -38,7 +37,7 @@ def write_report(out: Path, files: dict[str, bytes]) -> None:
 def withdraw_report(out: Path) -> None:
     """Remove the report in `out`, which is out of date. Its edited files are set aside."""
     ledger = Ledger(out)
-    names = [*filter(lambda name: _is_marked(out, name), _MARKS), *_exports(ledger)]
+    names = [name for name in _MARKS if _is_marked(out, name)] + _exports(ledger)
     _keep_edited(ledger, names)
     ledger.remove(names)
     for folder in (out / name for name in reversed(_FOLDERS)):

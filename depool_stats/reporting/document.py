@@ -110,6 +110,11 @@ class Document:
     def figures(self) -> list[Figure]:
         return [b for section in self.sections for b in section.blocks if isinstance(b, Figure)]
 
+    @property
+    def warnings(self) -> list[str]:
+        """What every format says before any result."""
+        return [SYNTHETIC] if self.synthetic else []
+
     def caption(self, block: Table | Figure) -> str:
         """The caption for a file that may travel without the report."""
-        return f"{block.caption} {SYNTHETIC}" if self.synthetic else block.caption
+        return " ".join([block.caption, *self.warnings])

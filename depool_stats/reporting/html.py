@@ -7,9 +7,9 @@ from importlib.resources import files
 import jinja2
 
 from depool_stats import __version__
-from depool_stats.reporting.cells import split_interval
-from depool_stats.reporting.destination import GENERATOR
+from depool_stats.ledger import GENERATOR
 from depool_stats.reporting.document import DISCLAIMER, SYNTHETIC, Document, Section, Table
+from depool_stats.reporting.tables import split_interval
 
 
 def html_page(document: Document, figures: dict[str, dict[str, bytes]]) -> str:

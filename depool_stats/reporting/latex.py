@@ -4,10 +4,8 @@ import re
 from collections.abc import Iterable
 from string import ascii_uppercase
 
-from depool_stats.reporting.cells import split_interval
 from depool_stats.reporting.document import (
     DISCLAIMER,
-    SYNTHETIC,
     Block,
     Document,
     Figure,
@@ -15,6 +13,7 @@ from depool_stats.reporting.document import (
     Points,
     Table,
 )
+from depool_stats.reporting.tables import split_interval
 
 _ESCAPES = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
@@ -97,8 +96,8 @@ def latex_table(table: Table, document: Document, place: str = "tb") -> str:
     for heading, members in groups:
         if table.grouped:
             span = rf"\multicolumn{{{len(widths)}}}{{@{{}}l}}{{\emph{{{escape(heading)}}}}} \\*"
-            body.append(r"\addlinespace " * bool(body) + span)
-        keep = "*" * (len(rows) <= _UNBROKEN_ROWS)
+            body.append(rf"\addlinespace {span}" if body else span)
+        keep = "*" if len(rows) <= _UNBROKEN_ROWS else ""
         body += ["*\n".join(map(_row, lines_of(row))) + keep for row in members]
     height = sum(part.count("\n") + 1 for part in body)
     body.append(r"\bottomrule")
@@ -114,19 +113,14 @@ def latex_table(table: Table, document: Document, place: str = "tb") -> str:
         )
     kind = "table" if sum(widths) <= _COLUMN_LETTERS else "table*"
     start = [rf"\begin{{{kind}}}[{place}]", r"\centering", caption, style, _SHRINK]
-    lines = [
-        rf"\begin{{tabular}}{{{columns}}}",
-        *head,
-        *body,
-        r"\end{tabular}}",
-        rf"\end{{{kind}}}",
-    ]
+    end = [r"\end{tabular}}", rf"\end{{{kind}}}"]
+    lines = [rf"\begin{{tabular}}{{{columns}}}", *head, *body, *end]
     return "\n".join([r"% Needs \usepackage{booktabs}", *spellings, *start, *lines, ""])
 
 
 def latex_report(document: Document) -> str:
     parts = [rf"\section*{{{escape(document.title)}}}", escape(document.design)]
-    parts += [rf"\textbf{{{SYNTHETIC}}}"] * document.synthetic
+    parts += [rf"\textbf{{{warning}}}" for warning in document.warnings]
     parts += [rf"\textbf{{{found.label}.}} {escape(found.text)}" for found in document.findings]
     for section in document.sections:
         parts.append(rf"\subsection*{{{section.title}}}")

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 from depool_stats.reporting.document import (
     DISCLAIMER,
-    SYNTHETIC,
     Block,
     Document,
     Figure,
@@ -33,7 +32,7 @@ def markdown_table(table: Table, document: Document) -> str:
 
 def markdown_report(document: Document) -> str:
     parts = [f"# {escape(document.title)}", escape(document.design)]
-    parts += [f"**{SYNTHETIC}**"] * document.synthetic
+    parts += [f"**{warning}**" for warning in document.warnings]
     parts += [f"**{finding.label}.** {escape(finding.text)}" for finding in document.findings]
     for section in document.sections:
         parts += [f"## {section.title}", *(_block(block, document) for block in section.blocks)]

@@ -2,12 +2,11 @@
 
 import pandas as pd
 
-from depool_stats.reporting import cells
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import Finding
 from depool_stats.reporting.sections import diagnosis, optimism, remedies, shortcuts
 from depool_stats.stats.ranking.result import Ranking
-from depool_stats.text import counted, listed, number
+from depool_stats.text import counted, listed, number, percent
 
 _MOST_CLAUSES = 3
 _NEXT_STEPS = {
@@ -75,10 +74,12 @@ def _holds(found: Analysis, ranking: Ranking) -> str:
     if len(decided):
         sentences += [f"{_orders(decided, ranking)}.", f"That holds for {ranking.covers}."]
         sentences += _across_backbones(found, decided)
-        if found.few_corpora and (split := int(decided["sign_differs"].sum())):
-            sentences.append(f"The corpora disagree on {split} of these orders.")
+        disputed = decided["sign_differs"].sum()
+        if found.few_corpora and disputed:
+            sentences.append(f"The corpora disagree on {disputed} of these orders.")
     narrower = pairs[pairs["narrower_verdict"] == "better"]
-    for covers, rows in list(narrower.groupby("narrower_covers", sort=False))[:1]:
+    if len(narrower):
+        covers, rows = next(iter(narrower.groupby("narrower_covers", sort=False)))
         scope = str(covers).split(", averaged over")[0]
         if len(decided):
             more = counted(len(rows), "more order holds", "more orders hold")
@@ -115,9 +116,8 @@ def _across_backbones(found: Analysis, decided: pd.DataFrame) -> list[str]:
     holds = int(rows["verdict"].eq("better").sum())
     if holds in (0, len(rows)):
         return [f"It is {'also' if holds else 'not'} shown for other backbones."]
-    return [
-        f"Of these {len(rows)} orders, {holds} also hold{'s' * (holds == 1)} for other backbones."
-    ]
+    also = counted(holds, "also holds", "also hold")
+    return [f"Of these {len(rows)} orders, {also} for other backbones."]
 
 
 def _open(ranking: Ranking) -> str:
@@ -126,7 +126,7 @@ def _open(ranking: Ranking) -> str:
     if len(undecided):
         pair = undecided.iloc[0]
         share = "All" if len(undecided) == len(pairs) else f"{len(undecided)} of the"
-        among = f"{share} {len(pairs)} pairs, such as " * (len(undecided) > 1)
+        among = f"{share} {len(pairs)} pairs, such as " if len(undecided) > 1 else ""
         text = f"{among}{pair['a']} and {pair['b']}"
         if pd.notna(pair["detectable"]):
             text += (
@@ -149,7 +149,7 @@ def _collapse(found: Analysis) -> str:
     if not model.collapsed:
         return model.summary[0]
     what = " gave every test speaker the same answer" if found.table.predictions else " collapsed"
-    rate = cells.percent(model.rates["rate"].iloc[0])
+    rate = percent(model.rates["rate"].iloc[0])
     text = f"{model.collapsed:,} of {counted(model.runs, 'run')} ({rate}){what}"
     if keys := found.varying("architecture", "backbone"):
         counts = model.cells.groupby(keys, sort=False)[["collapsed", "runs"]].sum().reset_index()
@@ -169,11 +169,8 @@ def _cautions(found: Analysis) -> str:
     sentences, ranking = [*found.unfinished], found.ranking
     if ranking is not None and ranking.runs["skipped_cells"].any():
         sentences.append("An architecture is penalised for each cell that only others have run.")
-    lost = [
-        f"{counted(int(count), 'run')} {status}"
-        for status in ("diverged", "failed")
-        if (count := found.unscored[status].sum())
-    ]
+    counts = found.unscored[["diverged", "failed"]].sum()
+    lost = [f"{counted(int(count), 'run')} {status}" for status, count in counts.items() if count]
     if lost:
         sentences.append(f"{listed(lost)}.")
     if ranking is not None and ranking.depends_on_failures:
@@ -192,7 +189,7 @@ def _cautions(found: Analysis) -> str:
             "Selection is unknown: if epochs or settings were chosen on the test data, no verdict "
             "holds."
         )
-    if found.table.selection == "test" and found.optimism is not None:
+    if found.table.design.chosen_on_test and found.optimism is not None:
         gain = optimism.sentence(found.optimism, "f1")
         sentences.append(f"From choosing the epoch on the test speakers, {gain}")
     return " ".join(filter(None, [*sentences, shortcuts.warning(found)]))
@@ -202,7 +199,7 @@ def _next(found: Analysis) -> str:
     ranking = found.ranking
     if found.unfinished or (found.settings and found.unscored["failed"].any()):
         return "Run the sweep again: it adds only what is missing."
-    if found.table.selection == "test":
+    if found.table.design.chosen_on_test:
         how = " (--protocol crossval)" if found.settings else ""
         return f"Choose epochs on validation speakers{how}, which allows a verdict."
     steps = []
@@ -213,7 +210,7 @@ def _next(found: Analysis) -> str:
     elif ranking is not None and found.plan and ranking.pairs["verdict"].eq("undecided").any():
         steps.append(found.plan.headline)
     elif untested := _untested(found):
-        steps.append(f"To claim more, test on other {cells.either(untested)}.")
+        steps.append(f"To claim more, test on other {listed(untested, last='or')}.")
     if found.remedies is None and found.diagnosis is not None and len(found.diagnosis.runs):
         cause = found.diagnosis.runs["cause"].value_counts().index[0]
         if cause in _NEXT_STEPS:

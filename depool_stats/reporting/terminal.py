@@ -1,47 +1,43 @@
 """The opening summary and the ranking, in one screen of plain text."""
 
+import io
 import shutil
-import textwrap
 
-from rich.cells import cell_len
+import numpy as np
 
 from depool_stats.console import printable
-from depool_stats.reporting.document import SYNTHETIC, Document, Table
+from depool_stats.reporting.document import Document
 
-_WIDEST = 120
+_NARROWEST, _WIDEST = 40, 120
 _MOST_ROWS = 10
 
 
 def terminal_text(document: Document) -> str:
-    width = max(min(shutil.get_terminal_size((100, 24)).columns, _WIDEST), 40)
-    lines = _wrapped(f"{document.title} {document.design}", width)
-    lines += _wrapped(SYNTHETIC * document.synthetic, width)
-    margin = max(len(finding.label) for finding in document.findings) + 2
-    lines.append("")
+    from rich.cells import cell_len
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    width = max(min(shutil.get_terminal_size((100, 24)).columns, _WIDEST), _NARROWEST)
+    page = io.StringIO()
+    # Without markup and emoji codes, a name such as "[bold]" or ":smile:" stays as it was typed.
+    console = Console(
+        file=page, width=width, markup=False, emoji=False, color_system=None, force_jupyter=False
+    )
+    console.print(f"{document.title} {document.design}", *document.warnings, "", sep="\n")
+    summary = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
     for finding in document.findings:
-        text = _wrapped(finding.text, width - margin)
-        labels = [finding.label, *[""] * len(text)]
-        lines += [label.ljust(margin) + line for label, line in zip(labels, text, strict=False)]
-    for table in document.tables:
-        if table.name == "ranking":
-            lines += ["", *_table(table, width)]
-    return printable("\n".join(lines))
-
-
-def _wrapped(text: str, width: int) -> list[str]:
-    return textwrap.wrap(text, width, break_on_hyphens=False)
-
-
-def _table(table: Table, width: int) -> list[str]:
-    """As many of the columns as fit."""
-    rows = [list(table.cells.columns), *table.cells.head(_MOST_ROWS).to_numpy().tolist()]
-    lines = [""] * len(rows)
-    for number, column in enumerate(zip(*rows, strict=True)):
-        size = max(map(cell_len, column))
-        if number > table.labels and cell_len(lines[0]) + size > width:
-            break
-        for row, cell in enumerate(column):
-            padding = " " * (size - cell_len(cell))
-            lines[row] += (cell + padding if number < table.labels else padding + cell) + "  "
-    more = len(table.cells) - _MOST_ROWS
-    return [*map(str.rstrip, lines), *[f"and {more} more"] * (more > 0)]
+        summary.add_row(finding.label, printable(finding.text))
+    console.print(summary)
+    for table in (table for table in document.tables if table.name == "ranking"):
+        rows = [list(table.cells.columns), *table.cells.head(_MOST_ROWS).to_numpy().tolist()]
+        # Squeezing a column would break its numbers, so those that do not fit are left out.
+        ends = np.cumsum([max(map(cell_len, column)) + 2 for column in zip(*rows, strict=True)])
+        shown = max(2, int(np.sum(ends - 2 <= width)))
+        scores = [Column(justify="right", no_wrap=True) for _ in range(shown - 1)]
+        ranking = Table.grid(Column(overflow="fold"), *scores, padding=(0, 2))
+        for row in rows:
+            ranking.add_row(*map(printable, row[:shown]))
+        console.print("", ranking)
+        if len(table.cells) > _MOST_ROWS:
+            console.print(f"and {len(table.cells) - _MOST_ROWS} more")
+    return "\n".join(line.rstrip() for line in page.getvalue().splitlines())

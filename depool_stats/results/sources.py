@@ -15,7 +15,7 @@ from depool_stats.results.importing import vocabulary
 from depool_stats.results.importing.merging import merge
 from depool_stats.results.importing.metric import choose_metric, direction
 from depool_stats.results.importing.several import with_file_names
-from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions, counted
+from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions
 from depool_stats.results.importing.tables import assemble, interpret
 from depool_stats.results.importing.typed import is_ours, typed_sheet
 from depool_stats.results.schema import RUN_KEY
@@ -23,6 +23,7 @@ from depool_stats.tabular.columns import quoted, refuse_unknown_roles, words
 from depool_stats.tabular.formats import frame_as_text
 from depool_stats.tabular.options import python_keywords
 from depool_stats.tabular.reading import read_table, tidy
+from depool_stats.text import counted
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame | Results
 Tell: TypeAlias = Callable[[str], None] | None

@@ -6,11 +6,11 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pytest
-from depool_stats.stats.modelling import factor_tests
 
 from depool_stats import plan, rank, report, score_model
-from depool_stats.reporting.data import json_text
-from depool_stats.stats import grid
+from depool_stats.reporting.json_export import json_text
+from depool_stats.stats.design import grid
+from depool_stats.stats.effects import factor_tests
 from depool_stats.stats.survival.variations import survival
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from depool_stats import InputError, report
-from depool_stats.reporting.data import json_text
+from depool_stats.reporting.json_export import json_text
 from depool_stats.reporting.latex import latex_report
 from depool_stats.reporting.markdown import markdown_report
 from tests.reporting.simulated import constant, diverging, flaky, learner, sweep

@@ -4,21 +4,15 @@ import functools
 
 import pandas as pd
 
-from depool_stats.reporting import cells, charts
+from depool_stats.reporting import charts, tables
 from depool_stats.reporting.analysis import Analysis
-from depool_stats.reporting.document import (
-    Block,
-    Figure,
-    Omission,
-    Points,
-    Section,
-    Table,
-)
+from depool_stats.reporting.document import Block, Figure, Omission, Points, Section, Table
 from depool_stats.stats.effects.replication import NOTHING
+from depool_stats.text import percent
 
 TITLE = "Collapse"
 _DEFINITION = "A run has collapsed when it gives every test speaker the same answer."
-_HELD_OUT = "With validation speakers"
+_CUT = " Only the rows and columns with most collapses are shown."
 _MOST_ROWS, _MOST_COLUMNS = 16, 9
 
 
@@ -28,7 +22,7 @@ def section(found: Analysis) -> Section | Omission:
         return Omission(TITLE, found.reasons["collapse"])
     if not model.runs:
         return Omission(TITLE, "No run has a known outcome.")
-    definition = [_DEFINITION] * (found.table.predictions is not None)
+    definition = [] if found.table.predictions is None else [_DEFINITION]
     blocks: list[Block] = [Points([*definition, *model.summary])]
     if model.collapsed:
         blocks += _maps(found, model.cells)
@@ -60,7 +54,7 @@ def _maps(found: Analysis, rows: pd.DataFrame) -> list[Figure]:
         collapsed = _most_collapsed(_most_collapsed(collapsed, _MOST_ROWS).T, _MOST_COLUMNS).T
         runs = runs.loc[collapsed.index, collapsed.columns]
         where = f" in {corpus}" if corpus and "corpus" in found.table.given else ""
-        cut = " Only the rows and columns with most collapses are shown." * (runs.shape != whole)
+        cut = _CUT if runs.shape != whole else ""
         draw = functools.partial(charts.rate_map, collapsed, runs, f"Collapsed runs{where}")
         figures.append(Figure(f"collapse-map-{number}", f"{caption}{where}.{cut}", draw))
     return figures
@@ -70,39 +64,37 @@ def _most_collapsed(collapsed: pd.DataFrame, count: int) -> pd.DataFrame:
     return collapsed[collapsed.index.isin(collapsed.sum(axis=1).nlargest(count).index)]
 
 
-def _figures(found: Analysis, rows: pd.DataFrame) -> dict[str, list[str]]:
-    validated = pd.Series(found.table.selection != "test", rows.index)
-    return {
-        "Collapsed": cells.out_of(rows["collapsed"], rows["runs"]),
-        "Rate": cells.with_interval(rows, "rate", cells.percent),
-        "Test speakers": cells.text(rows["test_speakers"], cells.one_place),
-        _HELD_OUT: cells.text(rows["rate_held_out"].where(validated), cells.percent),
+def _rate_columns(found: Analysis, rows: pd.DataFrame) -> dict[str, list[str]]:
+    columns = {
+        "Collapsed": tables.out_of(rows["collapsed"], rows["runs"]),
+        "Rate": tables.with_interval(rows, "rate", percent),
+        "Test speakers": tables.column(rows["test_speakers"], tables.one_place),
     }
+    if not found.table.design.chosen_on_test:
+        columns["With validation speakers"] = tables.column(rows["rate_held_out"], percent)
+    return columns
 
 
 def _rates(found: Analysis, rates: pd.DataFrame) -> Table:
-    factors = ["architecture", "backbone", *["corpus"] * found.few_corpora]
+    factors = ["architecture", "backbone", *(["corpus"] if found.few_corpora else [])]
     rows = rates[rates["factor"].isin(["overall", *found.varying(*factors)])]
-    covers, values = rates["covers"].iloc[0], _figures(found, rows)
+    covers, values = rates["covers"].iloc[0], _rate_columns(found, rows)
     scope = "that take runs as independent" if covers == NOTHING else f"over {covers}"
     caption = f"Collapse rates, with 95% intervals {scope}."
-    if set(values[_HELD_OUT]) != {cells.EMPTY}:
+    if rows["rate_held_out"].notna().any() and not found.table.design.chosen_on_test:
         caption += (
             " Small test sets collapse more easily, so the last column counts a run only if its "
             "validation speakers got that same answer too."
         )
-    labels = cells.names(rows, ["factor", "level"])
-    return cells.table("collapse-rates", caption, rates, labels, values)
+    return tables.build("collapse-rates", caption, rates, rows[["factor", "level"]], values)
 
 
 def _cells(found: Analysis, rows: pd.DataFrame) -> Table:
-    chance = cells.with_interval(rows, "chance", cells.percent, "chance_")
-    return cells.table(
-        "collapse-cells",
+    chance = tables.with_interval(rows, "chance", percent, "chance_")
+    values = _rate_columns(found, rows) | {"Chance on a new seed": chance}
+    caption = (
         "Collapse in each cell, with 95% intervals. The chance on a new seed borrows from like "
-        "cells, through the mixed model.",
-        rows,
-        cells.names(rows, [*found.varying("corpus", "backbone"), "architecture"]),
-        _figures(found, rows) | {"Chance on a new seed": chance},
-        folded=True,
+        "cells, through the mixed model."
     )
+    labels = rows[[*found.varying("corpus", "backbone"), "architecture"]]
+    return tables.build("collapse-cells", caption, rows, labels, values, folded=True)

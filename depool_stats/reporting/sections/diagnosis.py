@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from depool_stats.reporting import cells, charts
+from depool_stats.reporting import charts, tables
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import (
     Block,
@@ -15,7 +15,7 @@ from depool_stats.reporting.document import (
 )
 from depool_stats.stats.diagnostics.causes import Diagnosis
 from depool_stats.stats.diagnostics.routing import Routing
-from depool_stats.text import counted, listed
+from depool_stats.text import counted, listed, percent
 
 TITLE = "Why runs collapse"
 _NAMES = {
@@ -40,9 +40,8 @@ def section(found: Analysis) -> Section | Omission:
         return Omission(TITLE, found.reasons["diagnosis"])
     if diagnosis.runs.empty:
         return Omission(TITLE, "No run collapsed.")
-    blocks: list[Block] = [
-        Points([*_each_cause(diagnosis), *_faint(diagnosis), *_timing(diagnosis)])
-    ]
+    points = [*_each_cause(diagnosis), *_faint(diagnosis), *_timing(diagnosis)]
+    blocks: list[Block] = [Points(points)]
     if diagnosis.onset["epoch"].nunique() > 1:
         blocks += _onset(found, diagnosis)
     blocks.append(_causes(diagnosis.causes))
@@ -96,9 +95,8 @@ def _timing(diagnosis: Diagnosis) -> list[str]:
 def _onset(found: Analysis, diagnosis: Diagnosis) -> list[Figure]:
     worst = diagnosis.causes.nlargest(charts.MOST_CURVES, "collapsed")["architecture"]
     names = [name for name in found.levels("architecture") if name in set(worst)]
-    cut = " Only the architectures with most collapses are shown." * (
-        len(names) < len(diagnosis.causes)
-    )
+    whole = len(names) == len(diagnosis.causes)
+    cut = "" if whole else " Only the architectures with most collapses are shown."
     rows = {name: diagnosis.onset[diagnosis.onset["architecture"] == name] for name in names}
     collapsed, spread = (
         {name: part[["epoch", column]].to_numpy(float) for name, part in rows.items()}
@@ -126,12 +124,12 @@ def _onset(found: Analysis, diagnosis: Diagnosis) -> list[Figure]:
 def _causes(rows: pd.DataFrame) -> Table:
     names = {"collapsed": "collapsed", **_NAMES, "diverged": "diverged, counted apart"}
     values = {
-        name.capitalize(): cells.text(rows[column], cells.whole)
+        name.capitalize(): tables.column(rows[column], tables.whole)
         for column, name in names.items()
         if rows[column].any()
     }
     caption = "Collapsed runs by cause. A cause is given by fixed rules, and is not a test."
-    return cells.table("causes", caption, rows, cells.names(rows, ["architecture"]), values)
+    return tables.build("causes", caption, rows, rows[["architecture"]], values)
 
 
 def _routing_sentences(routing: Routing) -> str:
@@ -151,56 +149,52 @@ def _routing_sentences(routing: Routing) -> str:
     parts += [texts[answer].format(listed(list(names))) for answer, names in groups]
     if routing.plain_runs:
         count = f"{routing.plain_collapsed:,} of {routing.plain_runs:,} runs"
-        beyond = ", which it cannot explain" * bool(routing.plain_collapsed)
+        beyond = ", which it cannot explain" if routing.plain_collapsed else ""
         parts.append(f"Architectures with no traced routing collapsed in {count}{beyond}.")
     return " ".join(parts)
 
 
 def _routing(rows: pd.DataFrame) -> Table:
     values = {
-        "Still, if collapsed": cells.out_of(rows["collapsed_still"], rows["collapsed"]),
-        "Still, if working": cells.out_of(rows["working_still"], rows["working"]),
-        "Entropy, collapsed": cells.text(rows["collapsed_entropy"], cells.two_places),
-        "Entropy, working": cells.text(rows["working_entropy"], cells.two_places),
+        "Still, if collapsed": tables.out_of(rows["collapsed_still"], rows["collapsed"]),
+        "Still, if working": tables.out_of(rows["working_still"], rows["working"]),
+        "Entropy, collapsed": tables.column(rows["collapsed_entropy"], tables.two_places),
+        "Entropy, working": tables.column(rows["working_entropy"], tables.two_places),
     }
     caption = (
         "Runs whose routing stood still throughout training, and the median entropy of attention "
         "or cluster use at the last epoch (1 is uniform). Variants count with their base."
     )
-    return cells.table("routing", caption, rows, cells.names(rows, ["architecture"]), values)
+    return tables.build("routing", caption, rows, rows[["architecture"]], values)
 
 
 def _traces(rows: pd.DataFrame) -> Table:
     values = {
-        "Runs": cells.text(rows["runs"], cells.whole),
-        "Training loss": cells.text(rows["train_loss"]),
-        "Spread": cells.text(rows["spread"], cells.significant),
-        "Gradient norm": cells.text(rows["gradient_norm"], cells.significant),
-        "Dead units": cells.text(rows["dead_units"], cells.percent),
+        "Runs": tables.column(rows["runs"], tables.whole),
+        "Training loss": tables.column(rows["train_loss"]),
+        "Spread": tables.column(rows["spread"], tables.significant),
+        "Gradient norm": tables.column(rows["gradient_norm"], tables.significant),
+        "Dead units": tables.column(rows["dead_units"], percent),
     }
     caption = "Median traces at the last epoch, for collapsed runs and the others."
-    labels = cells.names(rows, ["architecture", "outcome"])
-    return cells.table("traces", caption, rows, labels, values, folded=True)
+    labels = rows[["architecture", "outcome"]]
+    return tables.build("traces", caption, rows, labels, values, folded=True)
 
 
 def _runs(found: Analysis, rows: pd.DataFrame) -> Table:
-    keys = [
-        *found.varying("corpus", "backbone"),
-        "architecture",
-        "seed" if "seed" in rows else "split",
-    ]
-    labels = cells.names(rows, [key for key in keys if key in rows])
+    repeat = "seed" if "seed" in rows else "split"
+    labels = rows.filter([*found.varying("corpus", "backbone"), "architecture", repeat])
     values = {
-        "Epoch": cells.text(rows["epoch"], cells.whole),
-        "Since epoch": cells.text(rows["onset"], cells.whole),
-        "Spread": cells.text(rows["spread"], cells.significant),
-        "AUC": cells.text(rows["auc"], cells.two_places),
-        "Working epochs": cells.text(rows["working_epochs"], cells.percent),
-        "Validation score": cells.text(rows["validation_balanced_accuracy"], cells.two_places),
+        "Epoch": tables.column(rows["epoch"], tables.whole),
+        "Since epoch": tables.column(rows["onset"], tables.whole),
+        "Spread": tables.column(rows["spread"], tables.significant),
+        "AUC": tables.column(rows["auc"], tables.two_places),
+        "Working epochs": tables.column(rows["working_epochs"], percent),
+        "Validation score": tables.column(rows["validation_balanced_accuracy"], tables.two_places),
     }
     caption = (
         "Each collapsed run, with its cause and evidence. Spread and AUC are over its held-out "
         "speakers; the validation score is balanced accuracy."
     )
-    labels["Cause"] = rows["cause"].map(_NAMES)
-    return cells.table("collapsed-runs", caption, rows, labels, values, folded=True)
+    labels = labels.assign(cause=rows["cause"].map(_NAMES))
+    return tables.build("collapsed-runs", caption, rows, labels, values, folded=True)

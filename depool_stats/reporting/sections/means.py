@@ -3,7 +3,7 @@
 import pandas as pd
 
 from depool_stats.metrics.names import metric_label
-from depool_stats.reporting import cells
+from depool_stats.reporting import tables
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import Omission, Section, Table
 
@@ -22,7 +22,7 @@ def _means(found: Analysis, by: str, rows: pd.DataFrame) -> Table:
     lines = rows[keys].drop_duplicates()
     lines = lines.sort_values(keys, key=lambda column: column.map(order[column.name]))
     values = {
-        cells.capital(metric_label(str(metric))): cells.with_interval(
+        tables.capital(metric_label(str(metric))): tables.with_interval(
             lines.merge(part, how="left"), "estimate"
         )
         for metric, part in rows.groupby("metric", sort=False)
@@ -30,9 +30,9 @@ def _means(found: Analysis, by: str, rows: pd.DataFrame) -> Table:
     caption = f"Means by {by}"
     if rows["low"].notna().any():
         caption += ", each with its own 95% interval. Compare systems by the ranking's pairs."
-    elif found.table.selection == "test":
+    elif found.table.design.chosen_on_test:
         caption += ". The epochs were chosen on the test speakers, so the scores are optimistic."
     else:
         caption += ". There are too few runs for intervals."
     folded = by == "cell" and len(found.means) > 1
-    return cells.table(f"means-by-{by}", caption, rows, cells.names(lines, keys), values, folded)
+    return tables.build(f"means-by-{by}", caption, rows, lines[keys], values, folded)

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from depool_stats import __version__
-from depool_stats.reporting import cells
+from depool_stats.reporting import tables
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import SYNTHETIC, Block, Paragraph, Points, Section, Table
 from depool_stats.text import counted, listed
@@ -63,7 +63,7 @@ def _training(found: Analysis, study: dict[str, Any]) -> list[str]:
         "For one seed, all architectures and backbones shared the split.",
         "Each run's epoch was the one with the best F1 on its test speakers, so the scores are "
         "optimistic."
-        if found.table.selection == "test"
+        if found.table.design.chosen_on_test
         else "Each run's epoch was the one with the best balanced accuracy on its validation "
         "speakers.",
         *_tested(found, sum(corpus["speakers"] for corpus in study["corpora"].values())),
@@ -105,10 +105,10 @@ def _statistics(found: Analysis) -> list[str]:
     if ranking is not None:
         role = "an exploratory" if ranking.exploratory else "the primary"
         sentences.append(
-            f"{cells.capital(ranking.label)}, {role} metric, was averaged over runs, with equal "
+            f"{tables.capital(ranking.label)}, {role} metric, was averaged over runs, with equal "
             "weight for each cell."
             if found.provenance
-            else f"{cells.capital(ranking.label)} was averaged over runs, with equal weight for "
+            else f"{tables.capital(ranking.label)} was averaged over runs, with equal weight for "
             "each cell."
         )
         if ranking.measured and len(ranking.pairs):
@@ -136,8 +136,8 @@ def _corrections(study: dict[str, Any]) -> list[Table]:
     if rows.empty:
         return []
     caption = "Corrections made while reading the corpora. study.json lists each one."
-    labels = cells.names(rows, ["corpus", "correction"])
-    return [cells.table("corrections", caption, rows, labels, {"Count": rows["count"]})]
+    labels = rows[["corpus", "correction"]]
+    return [tables.build("corrections", caption, rows, labels, {"Count": rows["count"]})]
 
 
 def _provenance(study: dict[str, Any]) -> Table:
@@ -158,5 +158,5 @@ def _provenance(study: dict[str, Any]) -> Table:
         *study["libraries"].items(),
     ]
     rows = pd.DataFrame(facts, columns=["item", "value"])
-    labels = cells.names(rows, ["item", "value"])
-    return cells.table("provenance", "Provenance of the runs.", rows, labels, {}, folded=True)
+    labels = rows[["item", "value"]]
+    return tables.build("provenance", "Provenance of the runs.", rows, labels, {}, folded=True)

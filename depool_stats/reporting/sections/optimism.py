@@ -1,7 +1,7 @@
 """What choosing the epoch on the test speakers adds."""
 
 from depool_stats.metrics.names import metric_label
-from depool_stats.reporting import cells
+from depool_stats.reporting import tables
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import Omission, Paragraph, Section
 from depool_stats.stats.diagnostics.optimism import Optimism
@@ -23,24 +23,25 @@ def section(found: Analysis) -> Section | Omission:
     )
     sentences = [sentence(optimism, metric) for metric in rows["metric"].unique()]
     values = {
-        "Last epoch" if last else "Chosen on validation": cells.text(rows["fair"]),
-        "Chosen on test": cells.text(rows["peeked"]),
-        "Gain": cells.with_interval(rows, "gain"),
+        "Last epoch" if last else "Chosen on validation": tables.column(rows["fair"]),
+        "Chosen on test": tables.column(rows["peeked"]),
+        "Gain": tables.with_interval(rows, "gain"),
     }
     if rows["architecture"].nunique() > 1:
-        values["Rank"] = cells.text(rows["fair_rank"], cells.one_place)
-        values["Rank on test"] = cells.text(rows["peeked_rank"], cells.one_place)
+        values["Rank"] = tables.column(rows["fair_rank"], tables.one_place)
+        values["Rank on test"] = tables.column(rows["peeked_rank"], tables.one_place)
     caption = "Mean scores, by whose speakers chose the epoch."
-    caption += " Each gain has its own 95% interval." * bool(rows["low"].notna().any())
-    labels = {"Metric": rows["metric"].map(metric_label), "Architecture": rows["architecture"]}
-    table = cells.table("optimism", caption, rows, labels, values)
+    if rows["low"].notna().any():
+        caption += " Each gain has its own 95% interval."
+    labels = {"metric": rows["metric"].map(metric_label), "architecture": rows["architecture"]}
+    table = tables.build("optimism", caption, rows, labels, values)
     return Section("optimism", TITLE, [Paragraph(" ".join([opening, *sentences])), table])
 
 
 def sentence(optimism: Optimism, metric: str) -> str:
     gains = optimism.table.loc[optimism.table["metric"] == metric, "gain"]
     size = " to ".join(dict.fromkeys([number(gains.min()), number(gains.max())]))
-    text = f"{cells.capital(metric_label(metric))} gains {size}"
+    text = f"{tables.capital(metric_label(metric))} gains {size}"
     if len(gains) == 1:
         return f"{text}."
     fair, peeked = (optimism.leaders(metric, score) for score in ("fair", "peeked"))

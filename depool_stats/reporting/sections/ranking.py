@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from depool_stats.reporting import cells, charts
+from depool_stats.reporting import charts, tables
 from depool_stats.reporting.abridging import ABRIDGED, abridged
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import Block, Figure, Omission, Paragraph, Section, Table
 from depool_stats.stats.ranking.result import Ranking
-from depool_stats.text import listed
+from depool_stats.text import listed, percent
 
 TITLE = "Ranking"
 
@@ -61,20 +61,20 @@ def _figures(ranking: Ranking) -> list[Figure]:
 
 def _direction(ranking: Ranking) -> str:
     better = "higher" if ranking.higher_is_better else "lower"
-    return f"{cells.capital(ranking.label)} ({better} is better)"
+    return f"{tables.capital(ranking.label)} ({better} is better)"
 
 
 def _ranks(ranking: Ranking, name: str) -> Table:
     rows = ranking.table.merge(ranking.runs, on=ranking.factor)
-    label = cells.capital(ranking.label)
-    values = {label: cells.text(rows["estimate"])}
-    caption = f"{cells.capital(ranking.factor)}s by mean {ranking.label}, best first"
+    label = tables.capital(ranking.label)
+    values = {label: tables.column(rows["estimate"])}
+    caption = f"{tables.capital(ranking.factor)}s by mean {ranking.label}, best first"
     if ranking.measured:
         values = {
-            label: cells.with_interval(rows, "estimate"),
-            "Possible ranks": cells.spans(rows["rank_low"], rows["rank_high"]),
+            label: tables.with_interval(rows, "estimate"),
+            "Possible ranks": list(map(_span, rows["rank_low"], rows["rank_high"])),
             # Resampling cannot show that a chance is exactly 0 or 1.
-            "Chance of best": cells.text(rows["p_best"].clip(1e-9, 1 - 1e-9), cells.percent),
+            "Chance of best": tables.column(rows["p_best"].clip(1e-9, 1 - 1e-9), percent),
         }
         if len(rows) == 1:
             del values["Possible ranks"], values["Chance of best"]
@@ -82,23 +82,27 @@ def _ranks(ranking: Ranking, name: str) -> Table:
     else:
         caption += f". {ranking.guarantee}"
     if len(rows) > 1:
-        values["Mean rank"] = cells.text(rows["mean_rank"], cells.two_places)
-    values["Runs"] = cells.text(rows["runs"], cells.whole)
+        values["Mean rank"] = tables.column(rows["mean_rank"], tables.two_places)
+    values["Runs"] = tables.column(rows["runs"], tables.whole)
     for column in ("diverged", "failed", "missing"):
         if rows[column].any():
-            values[column.capitalize()] = cells.text(rows[column], cells.whole)
-    return cells.table(name, caption, rows, cells.names(rows, [ranking.factor]), values)
+            values[column.capitalize()] = tables.column(rows[column], tables.whole)
+    return tables.build(name, caption, rows, rows[[ranking.factor]], values)
+
+
+def _span(low: int, high: int) -> str:
+    return str(low) if low == high else f"{low}–{high}"
 
 
 def _pairs(ranking: Ranking, name: str) -> Table:
     rows = abridged(ranking.pairs, ranking)
-    values = {"A − B": cells.text(rows["difference"])}
+    values = {"A − B": tables.column(rows["difference"])}
     if ranking.measured:
         values = {
-            "A − B": cells.with_interval(rows, "difference"),
-            "Adjusted p": cells.text(rows["p_adjusted"], cells.p_value),
+            "A − B": tables.with_interval(rows, "difference"),
+            "Adjusted p": tables.column(rows["p_adjusted"], tables.p_value),
             "A is": list(rows["verdict"]),
-            "Detectable": cells.text(rows["detectable"].where(rows["verdict"] == "undecided")),
+            "Detectable": tables.column(rows["detectable"].where(rows["verdict"] == "undecided")),
         }
     caption = f"Every pair of {ranking.factor}s, by {ranking.label}. {ranking.guarantee}"
     if len(rows) < len(ranking.pairs):
@@ -108,23 +112,29 @@ def _pairs(ranking: Ranking, name: str) -> Table:
             f" Equivalent means within {ranking.margin:g}. A detectable difference would be found "
             "4 times in 5."
         )
-    return cells.table(name, caption, rows, {"A": rows["a"], "B": rows["b"]}, values, folded=True)
+    return tables.build(name, caption, rows, rows[["a", "b"]], values, folded=True)
+
+
+def _leaders(ranking: Ranking) -> list[str]:
+    """The best, with any that tie with it."""
+    scores = ranking.table["estimate"]
+    return list(ranking.table[ranking.factor][np.isclose(scores, scores.iloc[0])])
 
 
 def _within(found: Analysis) -> Table:
-    rows = cells.stacked(
+    rows = tables.stacked(
         ranking.table.assign(within=by, level=level)
         for (by, level), ranking in found.within.items()
     )
     rankings = found.within.values()
     labels = {
-        "Within": [f"{by} {level}" for by, level in found.within],
-        "Leader": [listed(cells.leaders(ranking.table), 4) for ranking in rankings],
+        "within": [f"{by} {level}" for by, level in found.within],
+        "leader": [listed(_leaders(ranking), 4) for ranking in rankings],
     }
     if any(ranking.measured for ranking in rankings):
-        labels["Could be the best"] = [
+        labels["could be the best"] = [
             listed(r.could_be_best) if len(r.could_be_best) < len(r.table) else "any"
             for r in rankings
         ]
     caption = "The ranking within each corpus and backbone. Exploratory."
-    return cells.table("ranking-within", caption, rows, labels, {})
+    return tables.build("ranking-within", caption, rows, labels, {})

@@ -4,11 +4,11 @@ import itertools
 
 import pandas as pd
 
-from depool_stats.reporting import cells, charts
+from depool_stats.reporting import charts, tables
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import Block, Figure, Omission, Paragraph, Section, Table
 from depool_stats.stats.ranking.result import Ranking
-from depool_stats.text import listed
+from depool_stats.text import listed, number, percent
 
 TITLE = "Remedies"
 _COLLAPSE = {
@@ -82,18 +82,18 @@ def _figures(rows: pd.DataFrame, ranking: Ranking) -> list[Figure]:
 
 
 def _table(rows: pd.DataFrame, ranking: Ranking) -> Table:
-    def change(name: str, form: cells.Form) -> list[str]:
+    def change(name: str, form: tables.Form) -> list[str]:
         if not ranking.measured:
-            return cells.text(rows[f"{name}_difference"], form)
-        return cells.with_interval(rows, f"{name}_difference", form, f"{name}_")
+            return tables.column(rows[f"{name}_difference"], form)
+        return tables.with_interval(rows, f"{name}_difference", form, f"{name}_")
 
     values = {
-        "Collapsed": cells.out_of(rows["collapsed"], rows["runs"]),
-        "Base collapsed": cells.out_of(rows["base_collapsed"], rows["base_runs"]),
-        "Diverged": cells.text(rows["diverged"].where(rows["diverged"] > 0), cells.whole),
-        "Change in collapse": change("collapse", cells.percent),
+        "Collapsed": tables.out_of(rows["collapsed"], rows["runs"]),
+        "Base collapsed": tables.out_of(rows["base_collapsed"], rows["base_runs"]),
+        "Diverged": tables.column(rows["diverged"].where(rows["diverged"] > 0), tables.whole),
+        "Change in collapse": change("collapse", percent),
         "Collapses": list(rows["collapse_verdict"]),
-        "Change in score": change("score", cells.number),
+        "Change in score": change("score", number),
         "Scores": list(rows["score_verdict"]),
     }
     caption = f"Each variant against its base, by collapse rate and {ranking.label}."
@@ -104,5 +104,5 @@ def _table(rows: pd.DataFrame, ranking: Ranking) -> Table:
         )
     else:
         del values["Collapses"], values["Scores"]
-    labels = cells.names(rows, ["variant", "base"])
-    return cells.table("remedies", caption, rows, labels, values, marked=("less", "better"))
+    labels = rows[["variant", "base"]]
+    return tables.build("remedies", caption, rows, labels, values, marked=("less", "better"))

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 import pandas as pd
 
-from depool_stats.reporting import cells, charts
+from depool_stats.reporting import charts, tables
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import Block, Figure, Omission, Section, Table
 from depool_stats.stats.ranking.result import Ranking
@@ -47,15 +47,9 @@ def _dots(found: Analysis, ranking: Ranking) -> list[Figure]:
             caption += f" The best {len(names)} architectures are shown."
         marks = (rows[kept], values[kept], collapsed[kept])
         span = values[kept if ranking.relative else drawn]  # like scales share an axis
-        draw = functools.partial(
-            charts.dots,
-            names,
-            *marks,
-            lines,
-            (span.min(), span.max()),
-            f"Every run{where}",
-            cells.capital(label),
-        )
+        titles = f"Every run{where}", tables.capital(label)
+        ends = span.min(), span.max()
+        draw = functools.partial(charts.dots, names, *marks, lines, ends, *titles)
         figures.append(Figure(f"runs-{number}", caption, draw))
     return figures
 
@@ -76,8 +70,8 @@ def _unscored(found: Analysis) -> Table:
     counts = [name for name in ("diverged", "failed") if rows[name].any()]
     keys = [key for key in ("corpus", "backbone") if key in found.table.given]
     values = {
-        name.capitalize(): cells.text(rows[name], cells.whole) for name in ["finished", *counts]
+        name.capitalize(): tables.column(rows[name], tables.whole) for name in ["finished", *counts]
     }
-    labels = cells.names(rows, [*keys, "architecture"])
+    labels = rows[[*keys, "architecture"]]
     caption = "Cells with runs that have no score, and so no dot. The ranking says how they count."
-    return cells.table("unscored", caption, rows, labels, values)
+    return tables.build("unscored", caption, rows, labels, values)

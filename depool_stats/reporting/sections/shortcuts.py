@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from depool_stats.reporting import cells
+from depool_stats.reporting import tables
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import Block, Omission, Paragraph, Section, Table
 from depool_stats.text import listed
@@ -14,25 +14,25 @@ def section(found: Analysis) -> Section | Omission:
     if found.shortcuts is None:
         return Omission(TITLE, found.reasons["shortcuts"])
     rows, subgroups = found.shortcuts.predictors, found.shortcuts.subgroups
-    tried = cells.either(list(rows["attribute"].unique()))
+    tried = listed(list(rows["attribute"].unique()), last="or")
     text = warning(found) or (
         f"The label is not shown to follow from {tried} alone. Few speakers can hide a weak link."
     )
     values = {
         "Positive when": list(rows["positive_when"]),
-        "Speakers": cells.text(rows["speakers"], cells.whole),
-        "AUC alone": cells.with_interval(rows, "auc", cells.two_places),
-        "Adjusted p": cells.text(rows["p_adjusted"], cells.p_value),
+        "Speakers": tables.column(rows["speakers"], tables.whole),
+        "AUC alone": tables.with_interval(rows, "auc", tables.two_places),
+        "Adjusted p": tables.column(rows["p_adjusted"], tables.p_value),
         "Shortcut": ["yes" if shortcut else "not shown" for shortcut in rows["shortcut"]],
     }
     caption = (
         "How well each attribute alone predicts the label; 0.5 is chance. Each interval is a 95% "
         "one for its row, and p allows for everything tried."
     )
-    labels = cells.names(rows, [*found.varying("corpus"), "attribute"])
+    labels = rows[[*found.varying("corpus"), "attribute"]]
     blocks: list[Block] = [
         Paragraph(text),
-        cells.table("shortcuts", caption, rows, labels, values, marked=("yes",)),
+        tables.build("shortcuts", caption, rows, labels, values, marked=("yes",)),
     ]
     if len(subgroups):
         best = found.levels("architecture")[0]
@@ -52,14 +52,15 @@ def warning(found: Analysis) -> str:
     rows, each, sentences = rows[rows["shortcut"]], [], []
     for attribute, part in rows[rows["auc"] < 1].groupby("attribute", sort=False):
         where = " in " + part["corpus"] if found.varying("corpus") else ""
-        scores = list(part["auc"].map(cells.two_places) + where)
+        scores = list(part["auc"].map(tables.two_places) + where)
         each.append(f"{attribute} (AUC {listed(scores, 3)})")
     if each:
         sentences.append(
             f"Without listening, the label can partly be told from {listed(each, 4)}: models may "
             "have learnt that instead."
         )
-    if exact := list(rows["attribute"][rows["auc"] == 1].unique()):
+    exact = list(rows["attribute"][rows["auc"] == 1].unique())
+    if exact:
         sentences.append(
             f"The label follows exactly from {listed(exact, 4)}, which is harmless only if that "
             "defines it."
@@ -70,12 +71,14 @@ def warning(found: Analysis) -> str:
 def _subgroups(found: Analysis, rows: pd.DataFrame, name: str, architecture: str) -> Table:
     values = {}
     for rate, speakers in {"sensitivity": "positives", "specificity": "negatives"}.items():
-        values[speakers.capitalize()] = cells.text(rows[speakers], cells.whole)
-        values[rate.capitalize()] = cells.with_interval(rows, rate, cells.two_places, f"{rate}_")
+        values[speakers.capitalize()] = tables.column(rows[speakers], tables.whole)
+        values[rate.capitalize()] = tables.with_interval(rows, rate, tables.two_places, f"{rate}_")
     caption = (
         f"Sensitivity and specificity of {architecture or 'every architecture'} by subgroup, with "
         "95% intervals over the speakers tested. Numbers are cut in two at the median. A figure is "
         "withheld if it would tell of fewer than five speakers. This is no audit of fairness."
     )
-    keys = [*found.varying("corpus"), "attribute", "group", *["architecture"] * (not architecture)]
-    return cells.table(name, caption, rows, cells.names(rows, keys), values, not architecture)
+    keys = [*found.varying("corpus"), "attribute", "group"]
+    if not architecture:
+        keys.append("architecture")
+    return tables.build(name, caption, rows, rows[keys], values, not architecture)

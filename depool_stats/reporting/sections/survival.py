@@ -3,12 +3,13 @@
 import pandas as pd
 
 from depool_stats.metrics.names import metric_label
-from depool_stats.reporting import cells
+from depool_stats.reporting import tables
 from depool_stats.reporting.abridging import ABRIDGED, abridged
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import Block, Omission, Points, Section, Table
 from depool_stats.stats.ranking.result import Ranking
 from depool_stats.stats.survival.result import Survival
+from depool_stats.text import listed
 
 TITLE = "What survives"
 _WORDS = {"better": "holds", "worse": "reverses", "equivalent": "equivalent"}
@@ -30,7 +31,7 @@ def section(found: Analysis) -> Section | Omission:
 def _pairs(survival: Survival, ranking: Ranking) -> Table:
     pairs = abridged(survival.pairs, ranking)
     first = pairs[["a", "b"]].drop_duplicates().merge(ranking.pairs)
-    values = {"A − B": cells.text(first["difference"])}
+    values = {"A − B": tables.column(first["difference"])}
     for variation, rows in pairs.groupby("variation", sort=False):
         values[f"Other {variation}"] = [_outcome(row) for row in rows.to_dict("records")]
     caption = (
@@ -44,14 +45,13 @@ def _pairs(survival: Survival, ranking: Ranking) -> Table:
         caption += " Fractions count the backbones or corpora in which A is ahead."
     if len(pairs) < len(survival.pairs):
         caption += f" {ABRIDGED}"
-    labels = {"A": first["a"], "B": first["b"]}
-    return cells.table("survival", caption, pairs, labels, values, marked=("holds",))
+    return tables.build("survival", caption, pairs, first[["a", "b"]], values, marked=("holds",))
 
 
 def _outcome(row: dict) -> str:
     word = "not shown" if row["verdict"] == "undecided" else _WORDS.get(row["verdict"], "")
     count = f"{row['ahead']:.0f}/{row['levels']:.0f}" if row["levels"] > 1 else ""
-    return f"{word} ({count})" if word and count else word or count or cells.EMPTY
+    return f"{word} ({count})" if word and count else word or count or tables.EMPTY
 
 
 def _scopes(variations: pd.DataFrame) -> list[str]:
@@ -61,7 +61,7 @@ def _scopes(variations: pd.DataFrame) -> list[str]:
         untested = untested[untested["variation"] != "speakers"]
         parts.append("Other speakers have no column of their own: other corpora bring them.")
     for detail, names in untested.groupby("detail", sort=False)["variation"]:
-        parts.append(f"Not tested with other {cells.either(list(names))}. {detail}")
+        parts.append(f"Not tested with other {listed(list(names), last='or')}. {detail}")
     return parts
 
 
@@ -69,10 +69,10 @@ def _changes(rows: pd.DataFrame) -> Table:
     def change(kind: str, level: str) -> str:
         return f"by {metric_label(level)}" if kind == "metric" else f"{kind} {level}".strip()
 
-    labels = {"Change": list(map(change, rows["change"], rows["level"])), "Leader": rows["winner"]}
+    labels = {"change": list(map(change, rows["change"], rows["level"])), "leader": rows["winner"]}
     values = {
-        column.replace("_", " ").capitalize(): cells.text(rows[column], cells.whole)
+        column.replace("_", " ").capitalize(): tables.column(rows[column], tables.whole)
         for column in ("pairs_reversed", "verdicts_lost", "verdicts_gained")
     }
     caption = "What changes when a part of the study is left out, or the metric is another."
-    return cells.table("changes", caption, rows, labels, values, folded=True)
+    return tables.build("changes", caption, rows, labels, values, folded=True)

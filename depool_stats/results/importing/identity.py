@@ -8,9 +8,10 @@ import pandas as pd
 
 from depool_stats.errors import InputError
 from depool_stats.results.importing import vocabulary
-from depool_stats.results.importing.sheet import FILE, Sheet, counted, group_numbers, has_repeats
+from depool_stats.results.importing.sheet import FILE, Sheet, group_numbers, has_repeats
 from depool_stats.tabular.columns import fold, loosely, quoted
 from depool_stats.tabular.options import option
+from depool_stats.text import counted
 
 
 def unify_spellings(sheet: Sheet) -> None:

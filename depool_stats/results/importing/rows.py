@@ -2,11 +2,12 @@
 
 import pandas as pd
 
-from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions, counted
+from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions
 from depool_stats.results.importing.vocabulary import PART_COLUMNS, PARTS, bare, column_meant
 from depool_stats.tabular.columns import fold, quoted
 from depool_stats.tabular.numbers import parse_numbers
 from depool_stats.tabular.options import option
+from depool_stats.text import counted
 
 
 def keep_chosen(sheet: Sheet, options: TableOptions) -> None:

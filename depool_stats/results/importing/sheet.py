@@ -85,7 +85,3 @@ def group_numbers(table: pd.DataFrame, columns: Iterable[str]) -> np.ndarray:
 
 def has_repeats(table: pd.DataFrame, columns: Iterable[str]) -> bool:
     return bool(group_numbers(table, columns).max(initial=-1) + 1 < len(table))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from depool_stats.results.importing.scores import parse_scores
-from depool_stats.results.importing.sheet import FILE, Sheet, counted, group_numbers
+from depool_stats.results.importing.sheet import FILE, Sheet, group_numbers
 from depool_stats.results.importing.vocabulary import (
     POOLINGS,
     STATISTICS,
@@ -17,6 +17,7 @@ from depool_stats.results.importing.vocabulary import (
     may_sum_up,
 )
 from depool_stats.tabular.columns import fold, quoted, words
+from depool_stats.text import counted
 
 _SPREADS = {"std", "sem", "var"}
 _ABBREVIATIONS = {"se", "sd", "sem", "ci"}  # also countries and languages

@@ -17,7 +17,7 @@ from depool_stats.results.importing.metric import (
     score_columns,
 )
 from depool_stats.results.importing.roles import find_roles
-from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions, counted
+from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions
 from depool_stats.results.importing.summaries import drop_summary_rows, drop_summary_systems
 from depool_stats.results.importing.trackers import unpack_tracker
 from depool_stats.results.importing.vocabulary import DEMO_CORPORA, ROLES
@@ -25,6 +25,7 @@ from depool_stats.results.schema import RUN_KEY
 from depool_stats.splits import Design, Selection
 from depool_stats.tabular.columns import quoted
 from depool_stats.tabular.options import option
+from depool_stats.text import counted
 
 _RATES = ("sensitivity", "specificity")
 

@@ -29,7 +29,7 @@ from depool_stats.stats.effects.replication import NOTHING, Replication
 from depool_stats.stats.effects.result import CollapseModel, Contrast
 from depool_stats.stats.effects.variance_shares import VARIANCE_COLUMNS, variance_table
 from depool_stats.stats.wording import effects as words
-from depool_stats.text import counted, listed
+from depool_stats.text import counted, listed, percent
 
 
 def collapse_model(table: Source) -> CollapseModel:
@@ -168,7 +168,7 @@ def _if_unknown_collapsed(table: RunTable) -> str:
     rates = ((groups.sum() + unknown) / runs)[unknown > 0].sort_values(
         ascending=False, kind="stable"
     )
-    parts = [f"{words.percent(rate)} for {name}" for name, rate in rates.items()]
+    parts = [f"{percent(rate, 1)} for {name}" for name, rate in rates.items()]
     return f"If those count as collapsed, the rate is {listed(parts)}."
 
 
@@ -185,7 +185,7 @@ def _confined_sentences(cells: pd.DataFrame) -> list[str]:
 
 
 def _rate_sentences(overall: pd.Series, design: Design) -> list[str]:
-    low, rate, high = (words.percent(overall[name]) for name in ("low", "rate", "high"))
+    low, rate, high = (percent(overall[name], 1) for name in ("low", "rate", "high"))
     runs = overall["runs"]
     scope = (
         "if runs are independent" if overall["covers"] == NOTHING else f"over {overall['covers']}"
@@ -207,6 +207,6 @@ def _rate_sentences(overall: pd.Series, design: Design) -> list[str]:
         limits = exact_interval(np.array(overall["rate"]), units)
         sentences.append(
             f"If runs of one {'split' if design.resplit.any() else 'seed'} always ended alike, "
-            f"that bound would be {words.percent(float(limits[1] if none else limits[0]))}."
+            f"that bound would be {percent(float(limits[1] if none else limits[0]), 1)}."
         )
     return sentences

@@ -1,22 +1,14 @@
 """The sentences that the collapse and score models share."""
 
-import math
-
 import pandas as pd
 
 from depool_stats.stats.effects.factor_tests import PAIRING
 from depool_stats.stats.effects.replication import NOTHING
 from depool_stats.stats.effects.variance_shares import Share
 from depool_stats.stats.uncertainty.intervals import ALPHA
+from depool_stats.text import listed
 
 CHOSEN_ON_TEST = "Epochs were chosen on the test speakers, so this describes and nothing is tested."
-
-
-def percent(share: float) -> str:
-    """Never rounds a small share to 0% or a large one to 100%."""
-    edge = min(share, 1 - share)
-    decimals = 0 if edge <= 0 or edge >= 0.02 else max(math.ceil(-math.log10(100 * edge)), 1)
-    return f"{share:.{decimals}%}"
 
 
 def factor_sentences(subject: str, tests: pd.DataFrame) -> list[str]:
@@ -57,4 +49,4 @@ def _listed(tests: pd.DataFrame, conjunction: str) -> str:
         f"({'p < 0.001' if p < 0.001 else f'p = {p:.3f}'})"
         for factor, p in zip(tests["factor"], tests["p"], strict=True)
     ]
-    return f" {conjunction} ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+    return listed(parts, last=conjunction)

@@ -1,4 +1,4 @@
-"""From the results to the document that every format shows."""
+"""The order of the report's sections, and the document that they make for every format."""
 
 from dataclasses import replace
 
@@ -7,6 +7,7 @@ from depool_stats.reporting.document import Document, Omission, Section
 from depool_stats.reporting.sections import (
     collapse,
     diagnosis,
+    effects,
     layers,
     means,
     methods,
@@ -16,13 +17,12 @@ from depool_stats.reporting.sections import (
     remedies,
     runs,
     shortcuts,
-    sources,
     survival,
 )
 from depool_stats.reporting.summary import findings
 
 _SECTIONS = [
-    *(ranking, survival, runs, collapse, diagnosis, remedies, sources),
+    *(ranking, survival, runs, collapse, diagnosis, remedies, effects),
     *(means, optimism, shortcuts, layers, planning, methods),
 ]
 

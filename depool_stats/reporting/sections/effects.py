@@ -3,18 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from depool_stats.reporting import cells, charts
+from depool_stats.reporting import charts, tables
 from depool_stats.reporting.analysis import Analysis
-from depool_stats.reporting.document import (
-    Block,
-    Figure,
-    Omission,
-    Paragraph,
-    Section,
-    Table,
-)
+from depool_stats.reporting.document import Block, Figure, Omission, Paragraph, Section, Table
 from depool_stats.stats.effects.result import CollapseModel, ScoreModel
 from depool_stats.stats.wording.effects import luck_sentences
+from depool_stats.text import percent
 
 TITLE = "Architecture, backbone or luck"
 _Models = dict[str, CollapseModel | ScoreModel]
@@ -56,22 +50,23 @@ def section(found: Analysis) -> Section | Omission:
     return Section("sources", TITLE, blocks)
 
 
-def _source(name: str) -> str:
+def _spelt_out(name: str) -> str:
     return name.replace(":", " × ")
 
 
-def _aligned(tables: dict[str, pd.DataFrame], key: str) -> dict[str, pd.DataFrame]:
-    keys = list(dict.fromkeys(level for table in tables.values() for level in table[key]))
-    return {name: table.set_index(key).reindex(keys) for name, table in tables.items()}
+def _aligned(by_response: dict[str, pd.DataFrame], key: str) -> dict[str, pd.DataFrame]:
+    """Each table with a row for every value of `key` in any of them, in one order."""
+    keys = list(dict.fromkeys(level for table in by_response.values() for level in table[key]))
+    return {name: table.set_index(key).reindex(keys) for name, table in by_response.items()}
 
 
-def _long(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    return cells.stacked(table.assign(response=name) for name, table in tables.items())
+def _long(by_response: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    return tables.stacked(table.assign(response=name) for name, table in by_response.items())
 
 
 def _share_figure(shares: dict[str, pd.DataFrame]) -> Figure:
     aligned = _aligned(shares, "source")
-    names = list(map(_source, next(iter(aligned.values())).index))
+    names = list(map(_spelt_out, next(iter(aligned.values())).index))
     series = {name: t[["share", "low", "high"]].to_numpy(float) for name, t in aligned.items()}
     of = " and of ".join(f"the {name}" if name == "score" else name for name in shares)
     return Figure(
@@ -84,33 +79,29 @@ def _share_figure(shares: dict[str, pd.DataFrame]) -> Figure:
 
 def _shares(shares: dict[str, pd.DataFrame]) -> Table:
     aligned = _aligned(shares, "source")
-    return cells.table(
-        "variance",
-        "Shares of the variance between runs, from mixed models, with 95% intervals.",
-        _long(shares),
-        {"Source": list(map(_source, next(iter(aligned.values())).index))},
-        {
-            n.capitalize(): cells.with_interval(t, "share", cells.percent)
-            for n, t in aligned.items()
-        },
-        folded=True,
-    )
+    labels = {"source": map(_spelt_out, next(iter(aligned.values())).index)}
+    values = {
+        response.capitalize(): tables.with_interval(rows, "share", percent)
+        for response, rows in aligned.items()
+    }
+    caption = "Shares of the variance between runs, from mixed models, with 95% intervals."
+    return tables.build("variance", caption, _long(shares), labels, values, folded=True)
 
 
 def _tests(tests: dict[str, pd.DataFrame]) -> Table:
     aligned = _aligned(tests, "factor")
     covers = _long(tests).dropna(subset="p").groupby("factor")["covers"].first()
     factors = next(iter(aligned.values())).index
-    values = {f"p, {name}": cells.text(rows["p"], cells.p_value) for name, rows in aligned.items()}
+    values = {f"p, {name}": tables.column(t["p"], tables.p_value) for name, t in aligned.items()}
     if "score" in aligned:  # two tests of one question would sometimes contradict each other
         ranked = factors.isin(["architecture", "backbone"])
         values["p, score"] = list(np.where(ranked, "see the ranking", values["p, score"]))
     labels = {
-        "Factor": map(_source, factors),
-        "Over": covers.reindex(factors, fill_value=cells.EMPTY),
+        "factor": map(_spelt_out, factors),
+        "over": covers.reindex(factors, fill_value=tables.EMPTY),
     }
     caption = "Does each factor matter? Each test has its own 5%."
-    return cells.table("tests", caption, _long(tests), labels, values)
+    return tables.build("tests", caption, _long(tests), labels, values)
 
 
 def _odds_ratios(found: Analysis) -> pd.DataFrame:
@@ -118,13 +109,13 @@ def _odds_ratios(found: Analysis) -> pd.DataFrame:
     if found.collapse is None:
         return pd.DataFrame()
     models = {"mixed": found.collapse.mixed, "Firth": found.collapse.firth}
-    rows = cells.stacked(table.assign(model=name) for name, table in models.items())
+    rows = tables.stacked(table.assign(model=name) for name, table in models.items())
     if rows.empty:
         return rows
     rows = rows[rows["factor"].ne("corpus") | found.few_corpora].reset_index(drop=True)
     rows[_ODDS] = np.exp(rows[["log_odds", "low", "high"]].to_numpy(float))
     # An interval that leaves out 1 is a verdict, which scores chosen on the test do not get.
-    bare = rows["reference"].astype(bool) | (found.table.selection == "test")
+    bare = rows["reference"].astype(bool) | found.table.design.chosen_on_test
     rows.loc[bare, ["low", "high"]] = np.nan
     return rows
 
@@ -136,20 +127,14 @@ def _odds_figure(odds: pd.DataFrame) -> Figure:
     names = [
         f"{row.level} (reference)" if row.reference else row.level for row in rows.itertuples()
     ]
+    series = {"": rows[_ODDS].to_numpy(float)}
     design = "allow" if rows["allows_for_design"].all() else "do not allow"
     return Figure(
         "odds",
         f"Odds of collapse against each factor's reference, from the {model} model. The 95% "
         f"intervals {design} for runs that share splits and speakers, and are not adjusted for "
         "their number.",
-        lambda: charts.intervals(
-            names,
-            {"": rows[_ODDS].to_numpy(float)},
-            "Odds of collapse",
-            "Odds ratio",
-            reference=1,
-            scale="log",
-        ),
+        lambda: charts.intervals(names, series, "Odds of collapse", "Odds ratio", 1, "log"),
     )
 
 
@@ -157,8 +142,8 @@ def _odds(odds: pd.DataFrame) -> Table:
     rows, values = odds.drop_duplicates(["factor", "level"]), {}
     for model, part in odds.groupby("model", sort=False):
         part = rows[["factor", "level"]].merge(part, how="left")
-        ratios = cells.with_interval(part, "odds_ratio", cells.significant)
-        values[f"{cells.capital(str(model))} model"] = np.where(
+        ratios = tables.with_interval(part, "odds_ratio", tables.significant)
+        values[f"{tables.capital(str(model))} model"] = np.where(
             part["reference"].eq(True), "reference", ratios
         )
     caption = (
@@ -167,19 +152,18 @@ def _odds(odds: pd.DataFrame) -> Table:
     )
     if odds["low"].isna().all():
         caption = "Odds ratios of collapse. They describe these runs, and decide nothing."
-    labels = cells.names(rows, ["factor", "level"])
-    return cells.table("odds", caption, odds, labels, values, folded=True)
+    return tables.build("odds", caption, odds, rows[["factor", "level"]], values, folded=True)
 
 
 def _parts(found: Analysis, model: ScoreModel) -> Table:
     rows = model.parts[model.parts["factor"].ne("corpus") | found.few_corpora]
     values = {
-        "Training works": cells.with_interval(rows, "works", cells.percent, "works_"),
-        "Score when it does": cells.text(rows["score_when_working"]),
+        "Training works": tables.with_interval(rows, "works", percent, "works_"),
+        "Score when it does": tables.column(rows["score_when_working"]),
     }
     caption = (
         "The score in two parts: how often training works, and how good it is then. The second "
         "part selects runs by their outcome, so it only describes."
     )
-    labels = cells.names(rows, ["factor", "level"])
-    return cells.table("score-parts", caption, model.parts, labels, values, folded=True)
+    labels = rows[["factor", "level"]]
+    return tables.build("score-parts", caption, model.parts, labels, values, folded=True)

@@ -1,18 +1,16 @@
 """The report's numbers as JSON."""
 
-import json
-import math
 from dataclasses import fields, is_dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
+from pydantic_core import to_json
 
 from depool_stats import __version__
+from depool_stats.ledger import GENERATOR
 from depool_stats.reporting.abridging import MOST_CONTRAST_ROWS, MOST_PAIR_ROWS, abridged
 from depool_stats.reporting.analysis import Analysis
-from depool_stats.reporting.destination import GENERATOR
-from depool_stats.reporting.document import DISCLAIMER, SYNTHETIC, Document
+from depool_stats.reporting.document import DISCLAIMER, Document
 
 FORMAT_VERSION = 1
 _PARTS = [
@@ -30,7 +28,7 @@ def json_text(found: Analysis, document: Document) -> str:
         "generator": f"{GENERATOR} {__version__}",
         "format_version": FORMAT_VERSION,
         "synthetic": document.synthetic,
-        "notice": " ".join([*[SYNTHETIC] * document.synthetic, DISCLAIMER]),
+        "notice": " ".join([*document.warnings, DISCLAIMER]),
         "design": document.design,
         "metric": found.metric,
         "selection": found.table.selection,
@@ -63,6 +61,7 @@ def _parts(found: Analysis) -> tuple[dict[str, Any], dict[str, int]]:
 
 
 def _fields(value: Any) -> Any:
+    """A dataclass or named tuple as a dictionary; anything else as it is."""
     if is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in fields(value)}
     return value._asdict() if isinstance(value, tuple) and hasattr(value, "_asdict") else value
@@ -84,19 +83,11 @@ def _encoded(value: Any, indent: str = "") -> str:
 
 
 def _line(value: Any) -> str:
-    return json.dumps(_plain(value), ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    return to_json(value, inf_nan_mode="null", fallback=_built_in).decode()
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    if isinstance(value, str | int):
-        return value
-    value = value.to_dict("records") if isinstance(value, pd.DataFrame) else _fields(value)
-    if isinstance(value, dict):
-        return {name: _plain(item) for name, item in value.items()}
-    if isinstance(value, list | tuple | np.ndarray):
-        return [_plain(item) for item in value]
-    return None if pd.isna(value) else value
+def _built_in(value: Any) -> Any:
+    """NumPy's and pandas' values as Python's own."""
+    if isinstance(value, pd.DataFrame):
+        return value.to_dict("records")
+    return None if value is pd.NA else value.tolist()
