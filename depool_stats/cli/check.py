@@ -26,8 +26,8 @@ def add_corpus_options(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="ROLE=NAME",
-        help="the manifest's column for speaker, path, label, start, end, duration, channel or "
-        "backbone; with no NAME, the role has none",
+        help="the manifest's column for speaker, path, label, group, start, end, duration, "
+        "channel or backbone; with no NAME, the role has none",
     )
     group.add_argument("--sheet", metavar="NAME", help="the workbook's sheet with the manifest")
 

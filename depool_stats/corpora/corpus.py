@@ -44,13 +44,17 @@ class ReadyFeatures:
 
 @dataclass(frozen=True)
 class Speaker:
-    """One person. Within a corpus, everyone has spans or everyone has ready features."""
+    """One person, or one session of theirs, with one label.
+
+    Within a corpus, all have spans or all have ready features, and all have a group or none has.
+    """
 
     id: str
     label: int
     spans: tuple[Span, ...] = ()
     ready: tuple[ReadyFeatures, ...] = ()
     attributes: dict[str, str] = field(default_factory=dict)
+    group: str | None = None  # a person, family or site that stays on one side of every split
 
     @property
     def seconds(self) -> float | None:

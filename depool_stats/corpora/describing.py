@@ -14,6 +14,7 @@ def as_json(found: Inspection) -> str:
         {
             "speaker": speaker.id,
             "label": speaker.label,
+            "group": speaker.group,
             "seconds": None if speaker.seconds is None else round(speaker.seconds, 3),
             "clips": speaker.clips,
             "attributes": speaker.attributes,
@@ -37,6 +38,13 @@ def as_summary(found: Inspection) -> str:
     for name, labels in (("positive", {1}), ("negative", {0}), ("all", {0, 1})):
         if speakers := [speaker for speaker in corpus.speakers if speaker.label in labels]:
             lines.append(f"{name:<10}{_totals(speakers)}")
+    if sizes := Counter(speaker.group for speaker in corpus.speakers if speaker.group).values():
+        mixed = len({(speaker.group, speaker.label) for speaker in corpus.speakers}) - len(sizes)
+        lines += [
+            "",
+            f"Groups: {len(sizes):,}, of {min(sizes):,} to {max(sizes):,} speakers; "
+            f"{mixed:,} with both labels",
+        ]
     if backbones := corpus.ready_backbones:
         lines += ["", f"Ready features: {', '.join(backbones)}"]
     if names := dict.fromkeys(name for speaker in corpus.speakers for name in speaker.attributes):

@@ -24,12 +24,13 @@ class Entry:
 
 
 @dataclass
-class Person:
+class ListedSpeaker:
     """A speaker whose label is missing has a problem on record, and still gets files checked."""
 
     label: int | None
     entries: list[Entry] = field(default_factory=list)
     attributes: dict[str, str] = field(default_factory=dict)
+    group: str | None = None
 
 
 @dataclass
@@ -37,7 +38,7 @@ class Listing:
     name: str
     reading: list[str] = field(default_factory=list)  # sentences on how it was understood
     notes: list[str] = field(default_factory=list)  # and on columns that were not used
-    people: dict[str, Person] = field(default_factory=dict)
+    speakers: dict[str, ListedSpeaker] = field(default_factory=dict)
     corrections: list[Correction] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     probes: dict[Track, Probe] = field(default_factory=dict)
@@ -72,7 +73,7 @@ class Listing:
             self.correct(f"labels cut at {cut:g} instead of {usual:g}", None, "by --threshold")
         return cut
 
-    def match(self, labelled: Mapping[str, Person], recorded: Collection[str]) -> list[str]:
+    def match(self, labelled: Mapping[str, ListedSpeaker], recorded: Collection[str]) -> list[str]:
         """Enrol those with both a label and recordings. People often hold part of a corpus."""
         for speaker in sorted({*labelled, *recorded}):
             if speaker not in recorded:
@@ -80,5 +81,5 @@ class Listing:
             elif speaker not in labelled:
                 self.correct("speaker left out: no label", speaker, "only recordings were found")
             else:
-                self.people[speaker] = labelled[speaker]
-        return list(self.people)
+                self.speakers[speaker] = labelled[speaker]
+        return list(self.speakers)

@@ -13,7 +13,8 @@ import pandas as pd
 
 from depool_stats.corpora.channels import question_channels, read_channels
 from depool_stats.corpora.corpus import Corpus, Span
-from depool_stats.corpora.listing import Entry, Listing, Person
+from depool_stats.corpora.groups import read_groups
+from depool_stats.corpora.listing import Entry, ListedSpeaker, Listing
 from depool_stats.corpora.options import CorpusOptions
 from depool_stats.corpora.probing import holds_features, probe_all
 from depool_stats.corpora.roles import (
@@ -67,14 +68,15 @@ def read_manifest(path: Path, options: CorpusOptions) -> Listing:
             (backbone or DEFAULT_BACKBONE) if holds_features(file) else None,
             channel,
         )
-        listing.people.setdefault(speaker, Person(None)).entries.append(entry)
+        listing.speakers.setdefault(speaker, ListedSpeaker(None)).entries.append(entry)
 
     named = ", ".join(f"{role} from {name!r}" for role, name in columns.items() if name != role)
     listing.reading.insert(0, f"A manifest{f', with {named}' if named else ''}.")
-    further = table.drop(columns=list(columns.values()))
-    listing.notes += notes_on_unused(further, columns, path)
     _refuse_lookalikes(listing)
     _add_labels(listing, speakers, table[columns["label"]], options)
+    further = table.drop(columns=[name for role, name in columns.items() if role != "group"])
+    further = further.drop(columns=read_groups(listing, speakers, further, chosen))
+    listing.notes += notes_on_unused(further, columns, path)
     _add_attributes(listing, speakers, further)
     return listing
 
@@ -119,7 +121,7 @@ def _locate(folder: Path, written: str, names_in: Callable[[Path], dict[str, lis
 def _refuse_lookalikes(listing: Listing) -> None:
     """One person under two spellings could train under one and be tested under the other."""
     seen: dict[str, str] = {}
-    for speaker in listing.people:
+    for speaker in listing.speakers:
         if (other := seen.setdefault(loosely(speaker), speaker)) != speaker:
             listing.complain(
                 speaker,
@@ -140,7 +142,7 @@ def _add_labels(
     listing.options_used |= {labels.option} if labels.option else set()
     classes = labels.values.groupby(speakers, sort=False).agg(["min", "max"])
     for speaker, lowest, highest in classes.itertuples():
-        person = listing.people[speaker]
+        person = listing.speakers[speaker]
         if math.isnan(lowest):
             listing.complain(
                 speaker, f"{person.entries[0].path} has no label. Add one, or delete the row"
@@ -152,12 +154,17 @@ def _add_labels(
                 f"{cells[row]!r} in row {row} ({person.entries[own.index.get_loc(row)].path.name})"
                 for row in sorted(rows)
             )
-            listing.complain(speaker, f"two labels, {where}. Correct one, or the speaker's id")
+            listing.complain(
+                speaker,
+                f"two labels, {where}. Correct one, or the speaker's id. If they are two sessions, "
+                "give each a speaker's id, and name the person in a column 'person'",
+            )
         else:
             person.label = int(lowest)
 
 
 def _add_attributes(listing: Listing, speakers: pd.Series, further: pd.DataFrame) -> None:
+    grouped = any(each.group for each in listing.speakers.values())
     for column in further.columns:
         if column.startswith(UNNAMED) or fold(column) in ("seconds", "clips"):
             continue
@@ -167,9 +174,10 @@ def _add_attributes(listing: Listing, speakers: pd.Series, further: pd.DataFrame
                 f"{column!r} is no attribute: it varies within {varying} of the speakers."
             )
             continue
-        name = f"{column} (manifest)" if column in SPEAKER_COLUMNS else column
+        is_taken = column in SPEAKER_COLUMNS or (grouped and fold(column) == "group")
+        name = f"{column} (manifest)" if is_taken else column
         for speaker, value in by_speaker.first().dropna().items():
-            listing.people[str(speaker)].attributes[name] = value
+            listing.speakers[str(speaker)].attributes[name] = value
 
 
 def _cells(span: Span) -> dict[str, object]:
@@ -178,7 +186,7 @@ def _cells(span: Span) -> dict[str, object]:
 
 
 def write_manifest(corpus: Corpus, path: Path) -> None:
-    """A manifest that reads back as the same speakers, labels and speech."""
+    """A manifest that reads back as the same speakers, groups, labels and speech."""
     folder = path.resolve().parent
 
     @cache
@@ -193,7 +201,8 @@ def write_manifest(corpus: Corpus, path: Path) -> None:
             *((ready.path, {"backbone": ready.backbone}) for ready in speaker.ready),
         ]
         attributes = {inert_name(name): value for name, value in speaker.attributes.items()}
+        group = {} if speaker.group is None else {"group": speaker.group}
         for file, details in parts:
             who = {"speaker": speaker.id, "path": spelt(file), "label": speaker.label}
-            rows.append({**who, **details, **attributes})
+            rows.append({**who, **group, **details, **attributes})
     write_csv(pd.DataFrame(rows), path, private=True)

@@ -10,12 +10,12 @@ from depool_stats.splits import FOLDS
 
 def separate_cohorts(listings: Sequence[Listing]) -> None:
     """Those in two releases of one cohort stay in the smaller, so that nobody counts twice."""
-    by_size = sorted(listings, key=lambda listing: len(listing.people))
+    by_size = sorted(listings, key=lambda listing: len(listing.speakers))
     for smaller, larger in combinations(by_size, 2):
         if smaller.cohort is None or smaller.cohort != larger.cohort:
             continue
-        shared = [speaker for speaker in larger.people if speaker in smaller.people]
-        rest = [person.label for name, person in larger.people.items() if name not in shared]
+        shared = [speaker for speaker in larger.speakers if speaker in smaller.speakers]
+        rest = [person.label for name, person in larger.speakers.items() if name not in shared]
         if shared and min(rest.count(0), rest.count(1)) < FOLDS:
             larger.problems.append(
                 f"{len(shared)} of its speakers are also in {smaller.name}, so the two are not "
@@ -23,7 +23,7 @@ def separate_cohorts(listings: Sequence[Listing]) -> None:
             )
             continue
         for speaker in shared:
-            del larger.people[speaker]
+            del larger.speakers[speaker]
         larger.corrections = [each for each in larger.corrections if each.speaker not in shared]
         for speaker in shared:
             larger.correct("speaker left out: in another corpus too", speaker, smaller.name)

@@ -50,8 +50,10 @@ ROLES = {
     "duration": list(_TIME_NAMES["duration"]),
     "channel": ["chan", "channelid", "channelindex", "channelidx", "audiochannel"],
     "backbone": [],
+    "group": [],  # found by its cells as well as its name, in groups.py
 }
 KNOWN_NAMES = {name for role, aliases in ROLES.items() for name in (role, *aliases)}
+_BY_NAME = {role: aliases for role, aliases in ROLES.items() if role != "group"}
 _REQUIRED = ["speaker", "path", "label"]
 # Words that make a longer name, such as `answer_start`, look like a role.
 _HINTS = {
@@ -79,7 +81,7 @@ def chosen_columns(table: pd.DataFrame, asked: Mapping[str, str]) -> dict[str, s
 def find_roles(table: pd.DataFrame, chosen: Mapping[str, str], path: Path) -> dict[str, str]:
     """The column of each role that has one."""
     columns = {role: name for role, name in chosen.items() if name}
-    for role, aliases in ROLES.items():
+    for role, aliases in _BY_NAME.items():
         free = [name for name in table.columns if name not in columns.values()]
         if role not in columns and (role in _REQUIRED or role not in chosen):
             found = find_column(free, role, aliases, source=path)
@@ -164,7 +166,7 @@ def notes_on_unused(further: pd.DataFrame, columns: Mapping[str, str], path: Pat
                 else "--splits FILE, a table of speaker, split and role (train, validation or test)"
             )
             notes.append(f"{name!r} is not used to split the speakers, unless you add {cure}")
-        elif role := next((role for role in ROLES if resembles(name, role)), None):
+        elif role := next((role for role in _BY_NAME if resembles(name, role)), None):
             instead = f", which comes from {columns[role]!r}" if role in columns else ""
             notes.append(
                 f"{name!r} is not used as the {role}{instead}. To use it, add {option(role, name)}"

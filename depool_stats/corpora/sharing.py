@@ -15,16 +15,24 @@ Finding = tuple[str, str, str]
 
 
 def refuse_shared_speech(listing: Listing, speakers: Sequence[Speaker]) -> None:
-    """Two speakers may share a recording, but no stretch of it."""
+    """Two speakers may share a recording, but a stretch of it only within one group and label."""
     reported = set()
     for name, owner, what in [*_exact(listing, speakers), *_altered(listing, speakers)]:
-        if (pair := frozenset((name, owner))) not in reported:
-            reported.add(pair)
+        if (pair := frozenset((name, owner))) in reported:
+            continue
+        reported.add(pair)
+        one, other = listing.speakers[name], listing.speakers[owner]
+        shared = f"{what} of speaker {owner}"
+        if one.group is None or one.group != other.group:
             listing.complain(
                 name,
-                f"{what} of speaker {owner}, so one person could be on both sides of a split. "
+                f"{shared}, so one person could be on both sides of a split. "
                 "Give it to one speaker",
             )
+        elif one.label != other.label:
+            listing.complain(name, f"{shared}, who has the other label. Give it to one speaker")
+        else:
+            listing.correct("speech shared within a group, and kept", name, shared)
 
 
 def _exact(listing: Listing, speakers: Sequence[Speaker]) -> Iterator[Finding]:

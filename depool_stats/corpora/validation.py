@@ -13,15 +13,15 @@ from depool_stats.tabular.columns import quoted
 
 def validate(listing: Listing, *, skip: bool) -> list[Speaker]:
     """The usable speakers. Problems and corrections are added to the listing."""
-    tracks = (entry.track for person in listing.people.values() for entry in person.entries)
+    tracks = (entry.track for person in listing.speakers.values() for entry in person.entries)
     listing.probes |= probe_all(track for track in tracks if track not in listing.probes)
     speakers = []
-    for name, person in listing.people.items():
+    for name, person in listing.speakers.items():
         problems_before = len(listing.problems)
         entries = _readable_entries(listing, name, skip)
         spans = make_spans(listing, name, [e for e in entries if e.backbone is None])
         ready = _ready(listing, name, entries)
-        speaker = Speaker(name, person.label or 0, spans, ready, person.attributes)
+        speaker = Speaker(name, person.label or 0, spans, ready, person.attributes, person.group)
         if len(listing.problems) > problems_before:
             pass
         elif not spans and not ready:
@@ -36,25 +36,37 @@ def validate(listing: Listing, *, skip: bool) -> list[Speaker]:
             speakers.append(speaker)
     refuse_shared_speech(listing, speakers)
     _refuse_unlike_features(listing, speakers)
-    return [speaker for speaker in speakers if listing.people[speaker.id].label is not None]
+    return [speaker for speaker in speakers if listing.speakers[speaker.id].label is not None]
 
 
 def refuse_small_classes(listing: Listing, speakers: list[Speaker]) -> None:
-    labels = [speaker.label for speaker in speakers]
-    if listing.problems:  # count those who would be there once the problems are fixed
-        stated = [person.label for person in listing.people.values()]
-        if not stated or None in stated:
-            return
-        labels = [label or 0 for label in stated]
-    if min(positives := sum(labels), len(labels) - positives) < FOLDS:
+    """Each fold needs a speaker of each class, and no two folds may share a group."""
+    # While there are problems, count those who would be there once they are fixed.
+    names = listing.speakers if listing.problems else [speaker.id for speaker in speakers]
+    members = {name: listing.speakers[name] for name in names}
+    if not listing.speakers or any(each.label is None for each in members.values()):
+        return
+    negatives, positives = (
+        len({each.group or name for name, each in members.items() if each.label == label})
+        for label in (0, 1)
+    )
+    if min(positives, negatives) >= FOLDS:
+        return
+    counts = (
+        f"{positives} positive and {negatives} negative, "
+        f"and {FOLDS} folds need at least {FOLDS} of each class"
+    )
+    if any(each.group for each in members.values()):
         listing.problems.append(
-            f"too few speakers: {positives} positive and {len(labels) - positives} negative, "
-            f"and {FOLDS} folds need at least {FOLDS} of each class"
+            f"too few groups: {counts}. Name smaller groups with --column group=NAME or, if the "
+            "speakers are unrelated people, add --column group="
         )
+    else:
+        listing.problems.append(f"too few speakers: {counts}")
 
 
 def _readable_entries(listing: Listing, name: str, skip: bool) -> list[Entry]:
-    entries = listing.people[name].entries
+    entries = listing.speakers[name].entries
     for path, channel in dict.fromkeys(entry.track for entry in entries):
         found = listing.probes[path, channel]
         if path in listing.known_broken and (found.unreadable or found.cut_short):
@@ -110,7 +122,7 @@ def _refuse_unlike_features(listing: Listing, speakers: list[Speaker]) -> None:
         for part in speaker.ready:
             shapes[part.backbone][part.shape[1:]] += 1
     for speaker in with_features:
-        listed = {entry.backbone for entry in listing.people[speaker.id].entries}
+        listed = {entry.backbone for entry in listing.speakers[speaker.id].entries}
         usable = {part.backbone for part in speaker.ready}
         # A file that is listed but unusable has its own problem, unless it was skipped.
         if lacking := [b for b in shapes if b not in (listed if listing.problems else usable)]:

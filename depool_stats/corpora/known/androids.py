@@ -3,7 +3,7 @@
 import re
 
 from depool_stats.corpora.known.delivery import AUDIO, Delivery
-from depool_stats.corpora.listing import Entry, Listing, Person
+from depool_stats.corpora.listing import Entry, ListedSpeaker, Listing
 from depool_stats.corpora.options import CorpusOptions
 from depool_stats.errors import InputError
 
@@ -37,10 +37,10 @@ def read(listing: Listing, delivery: Delivery, options: CorpusOptions) -> None:
     ):
         stated = {name: found[name].upper() for name in ("sex", "age", "education")}
         attributes = {name: value for name, value in stated.items() if "X" not in value}
-        person = Person(int(found["group"].upper() == "P"), [], attributes)
-        listing.people.setdefault(_speaker(found), person).entries.append(Entry(path))
+        person = ListedSpeaker(int(found["group"].upper() == "P"), [], attributes)
+        listing.speakers.setdefault(_speaker(found), person).entries.append(Entry(path))
     for path, found in interviews:
-        if _speaker(found) not in listing.people:
+        if _speaker(found) not in listing.speakers:
             problem = f"{path} has no folder of turns in audio_clip"
             listing.unreadable(_speaker(found), problem, skip=options.skip_unreadable)
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from depool_stats.corpora.known.delivery import AUDIO, Delivery
-from depool_stats.corpora.listing import Entry, Listing, Person
+from depool_stats.corpora.listing import Entry, ListedSpeaker, Listing
 from depool_stats.corpora.options import CorpusOptions
 from depool_stats.errors import InputError
 from depool_stats.tabular.formats import read_text
@@ -40,7 +40,9 @@ def read(listing: Listing, delivery: Delivery, options: CorpusOptions) -> None:
             continue
         paths = [files.get(name, folder / f"{name}.wav") for name in names]
         partition = {"partition": "train" if part == "t" else "validation"}
-        listing.people[speaker] = Person(int(score >= cut), list(map(Entry, paths)), partition)
+        listing.speakers[speaker] = ListedSpeaker(
+            int(score >= cut), list(map(Entry, paths)), partition
+        )
         if not raw:  # the release has empty ones
             listing.known_broken |= set(paths) & set(files.values())
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from depool_stats.corpora.known.delivery import AUDIO, Delivery
-from depool_stats.corpora.listing import Entry, Listing, Person
+from depool_stats.corpora.listing import Entry, ListedSpeaker, Listing
 from depool_stats.corpora.options import CorpusOptions
 from depool_stats.errors import InputError
 from depool_stats.tabular.columns import find_column, quoted, require_column
@@ -68,7 +68,7 @@ def read_sessions(
             recording, transcript = _files(session, audio[session], transcripts[session])
             turns = read_turns(listing, session, _timed(listing, session, transcript))
         except InputError as error:
-            del listing.people[session]
+            del listing.speakers[session]
             if options.skip_unreadable or session not in packed:
                 listing.unreadable(session, str(error), skip=options.skip_unreadable)
         else:
@@ -92,9 +92,9 @@ def _by_session(delivery: Delivery, pattern: str) -> dict[str, list[Path]]:
 
 def _read_labels(
     listing: Listing, delivery: Delivery, options: CorpusOptions, patterns: Sequence[str]
-) -> dict[str, Person]:
+) -> dict[str, ListedSpeaker]:
     cut = listing.cut("the PHQ-8 score", PHQ_CUT, options.threshold)
-    people: dict[str, Person] = {}
+    people: dict[str, ListedSpeaker] = {}
     for pattern in patterns:
         settled = set(people)
         for path, found in delivery.find(pattern):
@@ -106,7 +106,9 @@ def _read_labels(
                 if session not in people and binary == int(score < PHQ_CUT):
                     detail = f"the score is {score:g}, and {path.name} says {binary:g}"
                     listing.correct("binary label overruled by the score", session, detail)
-                person = people.setdefault(session, Person(label, [], attributes | partition))
+                person = people.setdefault(
+                    session, ListedSpeaker(label, [], attributes | partition)
+                )
                 if person.label != label:
                     listing.complain(session, f"two labels: {path} contradicts an earlier row")
     if not people:

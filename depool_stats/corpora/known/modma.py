@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import median
 
 from depool_stats.corpora.known.delivery import AUDIO, Delivery
-from depool_stats.corpora.listing import Entry, Listing, Person
+from depool_stats.corpora.listing import Entry, ListedSpeaker, Listing
 from depool_stats.corpora.options import CorpusOptions
 from depool_stats.errors import InputError
 from depool_stats.tabular.columns import find_column, require_column
@@ -38,7 +38,7 @@ def read(listing: Listing, delivery: Delivery, options: CorpusOptions) -> None:
         listing.known_broken |= {path for number, path in own if number in BROKEN.get(subject, ())}
 
 
-def _read_subjects(listing: Listing, delivery: Delivery) -> dict[str, Person]:
+def _read_subjects(listing: Listing, delivery: Delivery) -> dict[str, ListedSpeaker]:
     if not (workbooks := delivery.paths(SUBJECTS)):
         raise InputError(
             f"{delivery.root} holds MODMA's recordings but not their labels. "
@@ -54,13 +54,13 @@ def _read_subjects(listing: Listing, delivery: Delivery) -> dict[str, Person]:
         for name, aliases in _ATTRIBUTES.items()
         if (column := find_column(table.columns, name, aliases, source=path))
     }
-    people: dict[str, Person] = {}
+    people: dict[str, ListedSpeaker] = {}
     for row in table.index[ids.str.fullmatch(r"\d+(\.0)?")]:  # the legend may outrun the subjects
         subject = ids[row].removesuffix(".0").zfill(8)  # the workbook lost the leading zero
         label = _LABELS.get(types[row].upper())
         own = {name: cells[row] for name, cells in attributes.items() if cells[row]}
         if label is None:
             listing.complain(subject, f"{path}, row {row}: {types[row]!r} is neither MDD nor HC")
-        if people.setdefault(subject, Person(label, [], own)).label != label:
+        if people.setdefault(subject, ListedSpeaker(label, [], own)).label != label:
             listing.complain(subject, f"two labels: {path}, row {row} contradicts an earlier row")
     return people
