@@ -13,11 +13,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from statsmodels.stats.multitest import multipletests
 
 from analyses.calibration.ranking_baselines import paired_t, seed_bootstrap
 from analyses.calibration.ranking_learners import TEST, TRAIN, Scenario, Study, simulate
 from analyses.calibration.ranking_settings import SETTINGS, Setting
-from depool_stats.stats.proportions import holm
 from depool_stats.stats.ranking.ranks import rank
 
 BATCH = 100
@@ -25,6 +25,14 @@ TRUTH_SEEDS = 400
 METHODS = ["ours", "t", "bootstrap", "nb", "nb_quarter"]
 
 Record = dict[str, np.ndarray]
+
+
+def _holm_rejects(p: np.ndarray) -> np.ndarray:
+    """A NaN is no test, and is not counted."""
+    rejected, made = np.zeros(len(p), bool), np.isfinite(p)
+    if made.any():
+        rejected[made] = multipletests(p[made], method="holm")[0]
+    return rejected
 
 
 def judge(study: Study, metric: str, predictions: bool, rng: np.random.Generator) -> Record:
@@ -52,7 +60,7 @@ def judge(study: Study, metric: str, predictions: bool, rng: np.random.Generator
         "ranks": np.stack([table[end].to_numpy()[order] for end in ("rank_low", "rank_high")]),
         "pairs": np.stack([low[a, b], -low[b, a]]),
         "ours": (winner - winner.T)[a, b],
-        **{name: (holm(p) < 0.05) * np.sign(gaps.mean(1)) for name, p in p_values.items()},
+        **{name: _holm_rejects(p) * np.sign(gaps.mean(1)) for name, p in p_values.items()},
     }
 
 

@@ -1,4 +1,4 @@
-"""Two textbook formulas, here because importing them from statsmodels takes a second."""
+"""Wilson's interval for the ranking, which must not wait a second for statsmodels to load."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,12 +12,3 @@ def wilson(share: ArrayLike, count: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     centre = (share + prior / 2) / (1 + prior)
     half = np.sqrt(prior * share * (1 - share) + prior**2 / 4) / (1 + prior)
     return (centre - half).clip(0, 1), (centre + half).clip(0, 1)
-
-
-def holm(p: ArrayLike) -> np.ndarray:
-    """Holm's adjusted p-values. A NaN is no test: it stays NaN and is not counted."""
-    p = np.asarray(p, float)
-    order = np.argsort(p)[: np.isfinite(p).sum()]
-    adjusted = np.full(len(p), np.nan)
-    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)).clip(max=1)
-    return adjusted

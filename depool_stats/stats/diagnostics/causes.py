@@ -4,19 +4,19 @@ A cause is a description by fixed rules, not a test; each comes with the numbers
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
 from scipy.special import logit
 
 from depool_stats.errors import InputError
-from depool_stats.metrics.scoring import DEFAULT_THRESHOLD, score
+from depool_stats.metrics.scoring import DEFAULT_THRESHOLD, Predictions
 from depool_stats.results.bundle import Results
 from depool_stats.results.schema import RUN_KEY
 
 Cause = Literal["constant", "threshold", "epoch", "small_fold", "no_signal"]
-CAUSES: tuple[Cause, ...] = ("constant", "threshold", "epoch", "small_fold", "no_signal")
+CAUSES: tuple[Cause, ...] = get_args(Cause)
 
 WORKING_BALANCED_ACCURACY = 0.6
 WORKING_AUC = 0.7
@@ -56,10 +56,11 @@ def diagnose(results: Results) -> Diagnosis:
     found = _speaker_evidence(results, collapsed, key)
     if epochs is not None and len(found):
         found = found.merge(_trace_evidence(epochs, collapsed, key), on=key, how="left")
-    found = found.reindex(columns=list(dict.fromkeys([*found, *_TRACE_EVIDENCE])))
+    measures = [*_EVIDENCE, *_TRACE_EVIDENCE]
+    found = found.reindex(columns=[*key, "epoch", "logit_spread", *measures])
     found["cause"] = _causes(found)
     return Diagnosis(
-        runs=found.reindex(columns=[*key, "cause", "epoch", *_EVIDENCE, *_TRACE_EVIDENCE]),
+        runs=found.reindex(columns=[*key, "cause", "epoch", *measures]),
         causes=_count(runs, found),
         onset=_onset(epochs),
         traces=_last_traces(runs, epochs, key),
@@ -67,64 +68,56 @@ def diagnose(results: Results) -> Diagnosis:
 
 
 def _speaker_evidence(results: Results, collapsed: pd.DataFrame, key: list[str]) -> pd.DataFrame:
+    """`collapsed` with evidence from each run's validation and test speakers at its epoch."""
+    from scipy.stats import hypergeom
+
     parts = [(results.predictions, True), (results.validation_predictions, False)]
-    held_out = pd.concat([part.assign(tests=tests) for part, tests in parts if part is not None])
-    held_out = held_out.merge(collapsed[key], on=key)
-    if "threshold" not in held_out:
-        held_out["threshold"] = DEFAULT_THRESHOLD
-    columns = [
-        held_out[name].to_numpy(float) for name in ("label", "probability", "threshold", "tests")
-    ]
-    groups = held_out.groupby(key, sort=False, observed=True, dropna=False)
-    number = groups.ngroup().to_numpy()
-    order = np.argsort(number, kind="stable")
-    members = np.split(order, np.flatnonzero(np.diff(number[order])) + 1) if len(order) else []
-    evidence = pd.DataFrame(
-        [_one_run(*(column[rows] for column in columns)) for rows in members],
-        columns=[*_EVIDENCE, "logit_spread"],
-        dtype=float,
-    )
-    keys = held_out[key].iloc[[rows[0] for rows in members]].reset_index(drop=True)
-    return collapsed.merge(keys.join(evidence), on=key)
+    rows = pd.concat([part.assign(tested=tested) for part, tested in parts if part is not None])
+    rows = rows.merge(collapsed[key], on=key).astype({"probability": float})
+    if rows.empty:
+        return collapsed.head(0)
+    run = rows.groupby(key, sort=False, observed=True, dropna=False).ngroup().to_numpy()
+    first = np.unique(run, return_index=True)[1]  # a test speaker, since those come first
+    positive, tested = rows["label"].to_numpy() == 1, rows["tested"].to_numpy()
+    probability = rows["probability"].to_numpy()
+    called = probability > np.asarray(rows.get("threshold", DEFAULT_THRESHOLD), float)
+    entries = run, positive, probability, called
+    held_out = Predictions(len(first), *entries)
+    validation = Predictions(len(first), *(array[~tested] for array in entries))
 
-
-def _one_run(
-    labels: np.ndarray, probabilities: np.ndarray, thresholds: np.ndarray, tests: np.ndarray
-) -> dict[str, float]:
-    """Evidence from the validation and test speakers at the chosen epoch."""
-    tested, positive = tests == 1, labels == 1
-    auc = float(score(labels, probabilities, names=["auc"])["auc"])
-    pairs = max(positive.sum() * (~positive).sum(), 1)
-    chance_auc = 0.5 + 1.645 * np.sqrt((len(labels) + 1) / (12 * pairs))  # Mann-Whitney, 5%
-    called = probabilities > thresholds
-    other_side = int((called != called[tested][0]).sum())
+    auc, speakers = held_out.scores(["auc"])["auc"], np.bincount(run)
+    pairs = held_out.class_sizes.prod(axis=1).clip(min=1)
+    chance_auc = 0.5 + 1.645 * np.sqrt((speakers + 1) / (12 * pairs))  # Mann-Whitney, 5%
+    test_speakers = np.bincount(run, tested)
+    other_answers = np.bincount(run, called != called[first][run])
     # Were the held-out speakers dealt out again, how often would the test fold get none of these?
-    dealt = np.arange(other_side)
-    chance = np.prod(((~tested).sum() - dealt) / (len(labels) - dealt))
-    validation = score(
-        labels[~tested], probabilities[~tested], thresholds[0], ["balanced_accuracy"]
-    )
-    return {
-        "spread": probabilities.std(),
-        "logit_spread": logit(probabilities.clip(1e-30, 1 - 1e-7)).std(),
+    chance = hypergeom.pmf(0, speakers, other_answers, test_speakers)
+    logits = logit(rows["probability"].clip(1e-30, 1 - 1e-7))
+    validated = validation.scores(["balanced_accuracy"])["balanced_accuracy"]
+    evidence = {
+        "spread": rows["probability"].groupby(run).std(ddof=0),
+        "logit_spread": logits.groupby(run).std(ddof=0),
         "auc": auc,
-        "orders": auc >= max(WORKING_AUC, chance_auc),
-        "validation_balanced_accuracy": float(validation["balanced_accuracy"]),
-        "chance": float(chance) if other_side else np.nan,
-        "test_speakers": tested.sum(),
+        "orders": auc >= np.maximum(WORKING_AUC, chance_auc),
+        "validation_balanced_accuracy": validated,
+        "chance": np.where(other_answers > 0, chance, np.nan),
+        "test_speakers": test_speakers,
     }
+    keys = rows[key].iloc[first].reset_index(drop=True)
+    return collapsed.merge(keys.join(pd.DataFrame(evidence, dtype=float)), on=key)
 
 
 def _trace_evidence(epochs: pd.DataFrame, collapsed: pd.DataFrame, key: list[str]) -> pd.DataFrame:
+    """A row for each collapsed run, with evidence from all of its epochs."""
     traces = epochs.merge(collapsed.rename(columns={"epoch": "chosen"}), on=key)
-    standing = traces["test_collapsed"].eq(0).fillna(False)
+    both_answers = traces["test_collapsed"].eq(0).fillna(False)
     working = traces["test_balanced_accuracy"].ge(WORKING_BALANCED_ACCURACY).fillna(False)
     at_chosen = traces["epoch"] == traces["chosen"]
     traces = traces.assign(
         working_epochs=working & traces["test_auc"].ge(WORKING_AUC).fillna(False),
         # The first epoch of the unbroken collapsed stretch that holds the chosen one.
-        onset=traces["epoch"].where(standing & (traces["epoch"] < traces["chosen"]), 0) + 1,
-        ever_left=standing,
+        onset=traces["epoch"].where(both_answers & (traces["epoch"] < traces["chosen"]), 0) + 1,
+        ever_left=both_answers,
         dead_units=traces["dead_units"].where(at_chosen),
         gradient_norm=traces["gradient_norm"].where(at_chosen),
     )
@@ -133,7 +126,7 @@ def _trace_evidence(epochs: pd.DataFrame, collapsed: pd.DataFrame, key: list[str
 
 
 def _causes(evidence: pd.DataFrame) -> np.ndarray:
-    """The first rule that fits."""
+    """Each run's cause: the first rule that its row of evidence fits."""
     orders = evidence["orders"] == 1
     flat = evidence["logit_spread"] < FLAT_LOGIT_SPREAD
     rules: dict[Cause, pd.Series] = {

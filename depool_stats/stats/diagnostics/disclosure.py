@@ -82,8 +82,9 @@ def safe_groups(
     for attribute, groups in attributes.items():
         shown = [name for name, members in groups.items() if not singles_out(members)]
         shown.sort(key=lambda name: -len(groups[name]))
-        while singles_out(rest := everyone.difference(*(groups[name] for name in shown))) and shown:
-            shown.pop()
+        rest = everyone.difference(*(groups[name] for name in shown))
+        while shown and singles_out(rest):
+            rest |= groups[shown.pop()] & everyone
         safe |= {(attribute, name) for name in shown}
         for members in [rest, *(groups[name] for name in shown)]:
             known += [members, everyone - members]

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from depool_stats.errors import InputError
@@ -36,9 +35,9 @@ def layer_weights(results: Results) -> LayerWeights:
         .agg(weight="mean", seed_deviation="var")
         .groupby([*_FEATURES, "layer"], sort=False, observed=True)
         .mean()
-        .assign(seed_deviation=lambda table: np.sqrt(table["seed_deviation"]))
         .reset_index()
     )
+    layers["seed_deviation"] **= 0.5
     if results.feature_scales is not None:
         layers = layers.merge(results.feature_scales, on=[*_FEATURES, "layer"], how="left")
     return LayerWeights(layers, _heaviest(weights, layers))

@@ -8,7 +8,6 @@ import pandas as pd
 from depool_stats.errors import InputError
 from depool_stats.stats.design.table import RunTable
 from depool_stats.stats.effects.collapse import collapse_contrast
-from depool_stats.stats.proportions import holm
 from depool_stats.stats.ranking.result import Ranking
 from depool_stats.stats.uncertainty.intervals import ALPHA
 
@@ -19,6 +18,8 @@ def remedies(table: RunTable, ranking: Ranking, bases: Mapping[str, str]) -> pd.
     The score's columns are the ranking's own. `collapse_verdict` is `less`, `more` or `undecided`,
     at 5% for all variants together.
     """
+    from statsmodels.stats.multitest import multipletests
+
     if not bases:
         raise InputError("No architecture is named as a variant of another.")
     runs = table.runs.assign(collapsed=table.scores("collapsed"))
@@ -40,7 +41,9 @@ def remedies(table: RunTable, ranking: Ranking, bases: Mapping[str, str]) -> pd.
     if not rows:
         raise InputError("The study has no variant beside the architecture that it varies.")
     found = pd.DataFrame(rows)
-    found["collapse_p_adjusted"] = holm(found.pop("collapse_p"))
+    tested = found.pop("collapse_p").dropna()
+    adjusted = multipletests(tested, method="holm")[1] if len(tested) else np.nan
+    found["collapse_p_adjusted"] = pd.Series(adjusted, tested.index)
     direction = np.where(found["collapse_difference"] < 0, "less", "more")
     decided = found["collapse_p_adjusted"] < ALPHA
     return found.assign(collapse_verdict=np.where(decided, direction, "undecided"))

@@ -1,4 +1,7 @@
-"""Is under-trained routing to blame for collapse? It would stand still there, and only there."""
+"""Is under-trained routing (a pooling's attention or clustering) to blame for collapse?
+
+If so, it stands still in the runs that collapse, and only in those.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -29,7 +32,10 @@ class Routing:
 
 
 def routing(runs: pd.DataFrame, epochs: pd.DataFrame, bases: Mapping[str, str]) -> Routing:
-    """`bases` names the architecture that each variant varies."""
+    """Count the collapsed and the working runs whose routing entropy hardly moved in training.
+
+    `bases` names the architecture that each variant varies.
+    """
     entropy = epochs.sort_values("epoch").groupby(RUN_KEY, observed=True)["routing_entropy"]
     paths = entropy.agg(["min", "max", "last"]).astype(float).reset_index()
     key = [*RUN_KEY, "epoch"]

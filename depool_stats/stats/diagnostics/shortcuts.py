@@ -6,15 +6,15 @@ from string import ascii_uppercase
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, gammaln, logit, ndtr, ndtri
+from scipy.special import expit, logit, ndtri
 
 from depool_stats.console import printable
 from depool_stats.errors import InputError
-from depool_stats.metrics.scoring import DEFAULT_THRESHOLD
+from depool_stats.metrics.definitions import METRICS
+from depool_stats.metrics.scoring import DEFAULT_THRESHOLD, Predictions
 from depool_stats.results.bundle import Results
 from depool_stats.results.schema import SPEAKER_COLUMNS
 from depool_stats.stats.diagnostics.disclosure import SMALLEST_GROUP, PrivateText, safe_groups
-from depool_stats.stats.proportions import holm, wilson
 
 AMOUNT = "amount of speech"
 MOST_GROUPS = 12
@@ -38,6 +38,8 @@ class Shortcuts:
 
 def shortcuts(results: Results, left_out: Iterable[str] = ()) -> Shortcuts:
     """`left_out` holds the ids of people who are not among the speakers, to keep private too."""
+    from statsmodels.stats.multitest import multipletests
+
     if results.speakers is None:
         raise InputError("Only a sweep stores the speakers' attributes and amounts of speech.")
     private = PrivateText([*results.speakers["speaker"], *left_out])
@@ -57,7 +59,7 @@ def shortcuts(results: Results, left_out: Iterable[str] = ()) -> Shortcuts:
             "The speakers differ neither in amount of speech nor in any attribute, or too few do."
         )
     table = pd.DataFrame(rows, columns=_COLUMNS)
-    table["p_adjusted"] = holm(table.pop("p").to_numpy())
+    table["p_adjusted"] = multipletests(table.pop("p"), method="holm")[1]
     table["shortcut"] = table["p_adjusted"] < 0.05
     table = table.iloc[np.lexsort([-table["auc"], pd.factorize(table["corpus"])[0]])]
     return Shortcuts(table.reset_index(drop=True), _subgroups(results, pd.concat(members).dropna()))
@@ -132,44 +134,35 @@ def _best(values: pd.Series, groups: pd.Series, positive: np.ndarray) -> dict[st
 
 def _auc(scores: np.ndarray, positive: np.ndarray) -> dict[str, float]:
     """AUC, DeLong's interval on the logit scale, and the one-sided p of no association."""
-    above, below = scores[positive], scores[~positive]
-    placements = [_share_below(above, below), 1 - _share_below(below, above)]
-    auc = float(placements[0].mean())
-    variance = sum(part.var() / max(len(part) - 1, 1) for part in placements)
-    if variance > 0:
-        half = ndtri(0.975) * np.sqrt(variance) / (auc * (1 - auc))
+    from scipy.stats import fisher_exact, mannwhitneyu
+    from statsmodels.stats.proportion import proportion_confint
+
+    marked = scores == scores.max()
+    one_run = Predictions(1, np.zeros(len(scores), int), positive, scores, marked)
+    auc = float(one_run.scores(["auc"])["auc"][0])
+    error = np.linalg.norm(one_run.influence(METRICS["auc"]))
+    if error > 0:
+        half = ndtri(0.975) * error / (auc * (1 - auc))
         low, high = expit(logit(auc) + np.array([-half, half]))
     else:  # the classes do not overlap, which a small sample does not prove
-        low, high = wilson(auc, min(len(above), len(below)))
-    return {"auc": auc, "low": float(low), "high": float(high), "p": _p(scores, positive, auc)}
-
-
-def _share_below(values: np.ndarray, others: np.ndarray) -> np.ndarray:
-    ordered = np.sort(others)
-    places = np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")
-    return places / (2 * len(others))
-
-
-def _p(scores: np.ndarray, positive: np.ndarray, auc: float) -> float:
-    """Fisher's exact test for two values, else Mann and Whitney's with ties."""
-    total, positives = len(scores), int(positive.sum())
-    ties = np.unique(scores, return_counts=True)[1]
-    if len(ties) == 2:
-        marked = scores == scores.max()
-        hits = np.arange((marked & positive).sum(), min(ties[1], positives) + 1)
-        ways = _log_ways(ties[1], hits) + _log_ways(ties[0], positives - hits)
-        return float(np.exp(ways - _log_ways(total, positives)).sum())
-    pairs = positives * (total - positives)
-    variance = pairs / 12 * (total + 1 - (ties**3.0 - ties).sum() / (total * (total - 1)))
-    return float(ndtr(-((auc - 0.5) * pairs - 0.5) / np.sqrt(variance)))
-
-
-def _log_ways(count: int, chosen: np.ndarray | int) -> np.ndarray:
-    return gammaln(count + 1) - gammaln(chosen + 1) - gammaln(count - chosen + 1)
+        fewer = one_run.class_sizes.min()
+        low, high = proportion_confint(auc * fewer, fewer, method="wilson")
+    if len(np.unique(scores)) == 2:
+        counts = np.bincount(2 * marked + positive, minlength=4).reshape(2, 2)
+        test = fisher_exact(counts, "greater")
+    else:
+        above, below = scores[positive], scores[~positive]
+        test = mannwhitneyu(above, below, alternative="greater", method="asymptotic")
+    return {"auc": auc, "low": float(low), "high": float(high), "p": float(test.pvalue)}
 
 
 def _subgroups(results: Results, members: pd.DataFrame) -> pd.DataFrame:
-    """A speaker counts once, by the share of runs that got them right, however many tested them."""
+    """Sensitivity and specificity of each architecture in each group of `members`.
+
+    A speaker counts once, by the share of runs that got them right, however many tested them.
+    """
+    from statsmodels.stats.proportion import proportion_confint
+
     if results.predictions is None:
         return pd.DataFrame()
     tested = results.predictions.dropna(subset="probability")
@@ -189,7 +182,8 @@ def _subgroups(results: Results, members: pd.DataFrame) -> pd.DataFrame:
         counts = groups[rate].count()
         shown = counts.index.isin(_shown(right.reset_index(), joined, label)) | (counts == 0)
         table[speakers], table[rate] = counts.where(shown), groups[rate].mean().where(shown)
-        table[f"{rate}_low"], table[f"{rate}_high"] = wilson(table[rate], counts.clip(1))
+        limits = proportion_confint(table[rate] * counts, counts.clip(1), method="wilson")
+        table[f"{rate}_low"], table[f"{rate}_high"] = limits
     return table[table[["sensitivity", "specificity"]].notna().any(axis=1)].reset_index()
 
 

@@ -19,15 +19,17 @@ MAX_ITERATIONS = 500
 
 
 def reference_levels(design: Design, collapsed: np.ndarray) -> dict[str, int]:
-    """`mean`, or else the first level, but not one whose runs all ended alike.
+    """The code of each factor's reference level, given whether each run collapsed.
 
-    A reference chosen for its rate would be a lucky one, and the intervals would miss.
+    It is `mean`, or else the first level, but not one whose runs all ended alike. A reference
+    chosen for its rate would be a lucky one, and the intervals would miss.
     """
     references = {}
     for factor in design.varying:
         rate = known_means(collapsed, design.codes[factor])
-        mixed = (rate > 0) & (rate < 1)
-        references[factor] = int(np.argmax(mixed * (1 + (design.levels[factor] == BASELINE))))
+        usable = (rate > 0) & (rate < 1)
+        baseline = usable & (design.levels[factor] == BASELINE)
+        references[factor] = int(np.argmax(baseline if baseline.any() else usable))
     return references
 
 
@@ -35,18 +37,17 @@ def firth_table(
     design: Design, collapsed: np.ndarray, references: dict[str, int]
 ) -> tuple[pd.DataFrame, list[str]]:
     """Log odds against each factor's reference, with profile-likelihood limits; and notes."""
-    if not references:
-        return stack([], ODDS_COLUMNS), []
+    matrix, columns, notes = _indicators(design, references)
+    if not columns:
+        return stack([], ODDS_COLUMNS), notes
     from firthmodels import FirthLogisticRegression  # imports scikit-learn
 
-    matrix, columns, notes = _indicators(design, references)
+    # Each cell gives two weighted rows: its runs that collapsed, and its others.
     events = np.bincount(design.cell, collapsed)
     counts = np.concatenate([events, design.cell_runs - events])
     outcome = np.repeat([1, 0], len(events))
     profiled = [at for at in columns.values() if len(at) < MOST_LEVELS_PROFILED]
     wanted = [int(column) for at in profiled for column in at]
-    if not columns:
-        return stack([], ODDS_COLUMNS), notes
     model = FirthLogisticRegression(backend="numpy", max_iter=MAX_ITERATIONS)
     with warnings.catch_warnings(action="ignore"):  # failures are read from the results instead
         try:
@@ -78,7 +79,7 @@ def firth_table(
 def _indicators(
     design: Design, references: dict[str, int]
 ) -> tuple[np.ndarray, dict[str, np.ndarray], list[str]]:
-    """Indicators for each cell, the columns of each factor, and why any factor is left out."""
+    """The 0/1 matrix [cell, level], the columns of each factor, and why any is left out."""
     matrix, columns, notes = np.ones((len(design.cell_runs), 1)), {}, []
     for factor, reference in references.items():
         if design.count(factor) > MOST_LEVELS:

@@ -7,7 +7,7 @@ give the same variance.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betaincinv, stdtrit
+from scipy.special import stdtrit
 
 from depool_stats.stats.effects.factors import distinct, joint
 from depool_stats.stats.effects.replication import NEW_CORPORA, Replication, indicator
@@ -21,6 +21,8 @@ FEW_CORPORA_WITH_OUTCOME = 5
 
 @dataclass(frozen=True)
 class Rates:
+    """Arrays [group]: the runs with the outcome, all runs, the 95% limits and their scope."""
+
     events: np.ndarray
     runs: np.ndarray
     low: np.ndarray
@@ -34,9 +36,9 @@ class Rates:
 
 def exact_interval(rate: np.ndarray, runs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Clopper and Pearson's 95% interval; `runs` need not be whole."""
-    events, others = rate * runs, (1 - rate) * runs
-    low = np.where(rate > 0, betaincinv(events, others + 1, ALPHA / 2), 0.0)
-    return low, np.where(rate < 1, betaincinv(events + 1, others, 1 - ALPHA / 2), 1.0)
+    from statsmodels.stats.proportion import proportion_confint
+
+    return proportion_confint(rate * runs, runs, ALPHA, method="beta")
 
 
 def rates_by(replication: Replication, group: np.ndarray) -> Rates:
@@ -48,14 +50,13 @@ def rates_by(replication: Replication, group: np.ndarray) -> Rates:
     rate = events / runs
     found = replication.estimate(indicator(group, len(runs), design.cell_runs / runs[group]))
 
-    # A part is a group's runs on one corpus. Each design effect is 1 + correlation × exposure.
+    # A part is a group's runs on one corpus. The design effect, by which the variance exceeds the
+    # binomial one, is held between `least` and `most`. Each is 1 + correlation × exposure.
     part = joint([group, design.cell_codes["corpus"]])
     first = np.unique(part, return_index=True)[1]
     owner, reuse = group[first], OF_LEVEL * design.reuse[design.cell_codes["corpus"][first]]
-    size, units = (
-        np.bincount(part, design.cell_runs),
-        distinct(design.codes["unit"], part[design.cell]),
-    )
+    size = np.bincount(part, design.cell_runs)
+    units = distinct(design.codes["unit"], part[design.cell])
     exposure = np.bincount(owner, size * (size / units - 1 + size * reuse)) / runs
     unseen = 1 - (ALPHA / 2) ** (1 / runs)
     spread = ASSUMED_SPLIT_SD**2 * unseen * (1 - unseen)
@@ -69,9 +70,8 @@ def rates_by(replication: Replication, group: np.ndarray) -> Rates:
     least = np.where(across & (mixed < FEW_CORPORA_WITH_OUTCOME), most, least)
 
     binomial = np.maximum(rate * (1 - rate), 1e-300) / runs
-    quantiles = stdtrit(np.maximum(found.df, 1), ALPHA / 2) / stdtrit(
-        np.maximum(runs - 1, 1), ALPHA / 2
-    )
-    effect = np.clip(found.variance / binomial * quantiles**2, least, np.maximum(most, least))
+    t_design, t_binomial = stdtrit(np.maximum([found.df, runs - 1], 1), ALPHA / 2)
+    effect = found.variance / binomial * (t_design / t_binomial) ** 2
+    effect = np.clip(effect, least, np.maximum(most, least))
     low, high = exact_interval(rate, runs / np.where(found.df > 0, effect, 1.0))
     return Rates(events.astype(int), runs.astype(int), low, high, found.covers)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from depool_stats.stats.effects.factor_tests import PAIRING, stack
 from depool_stats.stats.effects.mixed.fit import MixedFit
-from depool_stats.stats.effects.mixed.model import MixedModel, Source
+from depool_stats.stats.effects.mixed.model import Component, MixedModel
 from depool_stats.stats.uncertainty.intervals import ALPHA
 
 VARIANCE_COLUMNS = ["source", "variance", "share", "low", "high"]
@@ -69,8 +69,8 @@ def _variances(
     model: MixedModel, random: np.random.Generator, at_mean: bool = False
 ) -> dict[str, np.ndarray]:
     """For each source its estimate, then draws of what it might be."""
-    random_sources = [source for source in model.sources[1:] if source not in model.fixed]
-    terms = [model.sources.index(source) for source in random_sources]
+    random_sources = [source for source in model.components[1:] if source not in model.fixed]
+    terms = [model.components.index(source) for source in random_sources]
     sampled = [model.is_sampled(source) for source in random_sources]
     if not model.logistic:
         terms, sampled = [*terms, -1], [*sampled, True]
@@ -108,7 +108,7 @@ def _components(
     return fit.sds[terms, None] ** 2 * (1 + (covariance @ fit.slope[terms])[:, None] + steps)
 
 
-def _parts(model: MixedModel, source: Source) -> dict[str, float]:
+def _parts(model: MixedModel, source: Component) -> dict[str, float]:
     """Where a random term's variance goes. What averages into a main effect is counted there."""
     design = model.design
     if source in model.luck:

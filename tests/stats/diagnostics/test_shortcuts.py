@@ -4,28 +4,18 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.special import logit
 from sklearn.metrics import roc_auc_score
-from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
 from depool_stats import InputError, Results
 from depool_stats.stats.diagnostics.shortcuts import AMOUNT, _auc, shortcuts
-from depool_stats.stats.proportions import holm, wilson
 from tests.reporting.simulated import learner, sweep
 
 
 def people(labels, **attributes):
     speakers = pd.DataFrame({"corpus": "c", "speaker": range(len(labels)), "label": labels})
     return Results(pd.DataFrame(), speakers=speakers.assign(seconds=30.0, clips=19, **attributes))
-
-
-def test_the_formulas_match_statsmodels():
-    counts = np.arange(13)
-    expected = proportion_confint(counts, 12, method="wilson")
-    np.testing.assert_allclose(wilson(counts / 12, 12), expected, atol=1e-12)
-    p = np.random.default_rng(0).random(9) ** 3
-    expected = [np.nan, *multipletests(p, method="holm")[1]]
-    np.testing.assert_allclose(holm([np.nan, *p]), expected)
 
 
 def test_a_planted_confound_is_found_and_innocent_attributes_are_not():
@@ -35,6 +25,20 @@ def test_a_planted_confound_is_found_and_innocent_attributes_are_not():
     age = results.speakers["age"].astype(int)
     assert table.loc["age", "positive_when"] == "higher"
     assert table.loc["age", "auc"] == pytest.approx(roc_auc_score(results.speakers["label"], age))
+
+
+def test_the_auc_interval_is_delongs():
+    rng = np.random.default_rng(4)
+    positive = np.arange(30) < 12
+    scores = (rng.normal(size=30) + positive).round()
+    wins = (1 + np.sign(scores[positive, None] - scores[~positive])) / 2
+    variance = wins.mean(1).var(ddof=1) / 12 + wins.mean(0).var(ddof=1) / 18
+    auc = wins.mean()
+    half = stats.norm.ppf(0.975) * np.sqrt(variance) / (auc * (1 - auc))
+    found = _auc(scores, positive)
+    assert logit([found["low"], found["high"]]) == pytest.approx(
+        logit(auc) + np.array([-half, half])
+    )
 
 
 def test_p_values_match_scipy():
@@ -48,7 +52,8 @@ def test_p_values_match_scipy():
     assert _auc(marked * 1.0, positive)["p"] == pytest.approx(expected.pvalue)
 
 
-def test_noise_is_seldom_called_a_shortcut_however_many_groups_it_has():
+def test_noise_is_seldom_called_a_shortcut_however_many_groups_it_has(monkeypatch):
+    monkeypatch.setattr("gc.collect", lambda: 0)  # statsmodels' Holm collects on every call
     rng = np.random.default_rng(2)
     labels = np.arange(60) % 2
     alarms = [

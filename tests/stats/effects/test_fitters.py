@@ -49,7 +49,7 @@ def ragged_factors(rng):
     return [rng.integers(-1, 2, 211), rng.integers(7, size=211), blocks, within], blocks
 
 
-def test_the_arrow_inverse_equals_the_dense_one():
+def test_the_block_inverse_equals_the_dense_one():
     rng = np.random.default_rng(0)
     layout = Layout(*ragged_factors(rng))
     weights, precisions = rng.uniform(0.1, 1, 211), rng.uniform(0.5, 2, layout.size)

@@ -1,8 +1,9 @@
-"""Linear algebra for crossed and nested factors, in time proportional to the number of blocks.
+"""Inverting a mixed model's normal equations, in time proportional to the number of blocks.
 
-Levels that lie within one block (a split, or a corpus) meet no level of another block, so
-Z'WZ + D is block diagonal apart from a border of shared levels: an arrow. Only the entries of
-its inverse that some run touches are ever formed.
+The matrix is Z'WZ + D: Z [run, level] marks each run's levels, W holds the runs' weights and D the
+levels' prior precisions. A local level lies within one block (a split, or a corpus) and meets no
+level of another, so the matrix is block diagonal apart from a border of shared levels. Only the
+entries of its inverse that some run touches are ever formed, which SciPy's solvers cannot do.
 """
 
 from collections.abc import Sequence
@@ -15,7 +16,8 @@ from scipy import sparse
 class Layout:
     """Where each level of each factor sits: shared levels first, then block after block.
 
-    A code of -1 gives that run no effect from the factor, as for a reference level.
+    Each of `factors` holds level codes [run], and `blocks` each run's block. A code of -1 gives
+    that run no effect from the factor, as for a reference level. `matrix` is Z.
     """
 
     def __init__(self, factors: Sequence[np.ndarray], blocks: np.ndarray) -> None:
@@ -32,29 +34,30 @@ class Layout:
 
         self.columns: list[np.ndarray] = []  # for each factor, the column of each level
         self.owner = np.full(self.size, -1)  # the factor of each column; -1 pads a short block
-        starts = {False: 0, True: self.shared}
+        next_shared, next_local = 0, self.shared
         for index, (codes, place) in enumerate(zip(factors, places, strict=True)):
-            columns = np.arange(codes.max() + 1)
-            if place is not None:
-                columns[codes] = blocks * self.width + place[codes]
-            self.columns.append(columns + starts[place is not None])
-            self.owner[self.columns[-1]] = index
-            starts[place is not None] += widths[index]
+            columns = next_shared + np.arange(codes.max() + 1)
+            if place is None:
+                next_shared += widths[index]
+            else:
+                columns[codes] = next_local + blocks * self.width + place[codes]
+                next_local += widths[index]
+            self.columns.append(columns)
+            self.owner[columns] = index
 
         self._present = np.stack([codes >= 0 for codes in factors], axis=1)
         self._touched = np.stack(
             [np.append(at, 0)[codes] for at, codes in zip(self.columns, factors, strict=True)],
             axis=1,
         )
-        everything = range(len(factors))
         self.matrix = self._rows(self._touched, self._present, self.size)
         self.matrix_transposed = self.matrix.T.tocsr()
-        self.pairs = self.pairs_of(everything)
+        self.pairs = self.pairs_of(range(len(factors)))
         every_column = np.arange(self.size)
         self.diagonal = self._entry(every_column, every_column)
 
     def pairs_of(self, factors: Sequence[int]) -> sparse.csr_array:
-        """For each run, the stored entries that join two of its levels among `factors`."""
+        """[run, stored entry]: marks the entries that join two of a run's levels of `factors`."""
         touched, present = self._touched[:, factors], self._present[:, factors]
         entries = self._entry(touched[:, :, None], touched[:, None, :])
         both = present[:, :, None] & present[:, None, :]
@@ -62,19 +65,14 @@ class Layout:
         return self._rows(entries.reshape(len(both), -1), both.reshape(len(both), -1), stored)
 
     def _entry(self, row: np.ndarray, column: np.ndarray) -> np.ndarray:
-        """Storage is the shared square, then for each local level its border and block rows."""
+        """Where an entry is stored: the shared square, then each local row's border and block."""
         shared, width = self.shared, self.width
         high, low = np.maximum(row, column), np.minimum(row, column)
+        in_square = row * shared + column
+        in_border = shared**2 + (high - shared) * (shared + width) + low
         local_row = shared**2 + (row - shared) * (shared + width)
-        return np.where(
-            high < shared,
-            row * shared + column,
-            np.where(
-                low < shared,
-                shared**2 + (high - shared) * (shared + width) + low,
-                local_row + shared + (column - shared) % max(width, 1),
-            ),
-        )
+        in_block = local_row + shared + (column - shared) % max(width, 1)
+        return np.select([high < shared, low < shared], [in_square, in_border], in_block)
 
     @staticmethod
     def _rows(columns: np.ndarray, present: np.ndarray, size: int) -> sparse.csr_array:
@@ -83,7 +81,7 @@ class Layout:
         return sparse.csr_array((values, columns.ravel(), starts), shape=(len(columns), size))
 
     def invert(self, weights: np.ndarray, precisions: np.ndarray) -> "Inverse":
-        """The inverse of Z' diag(weights) Z + diag(precisions)."""
+        """The inverse of Z'WZ + D, from `weights` [run] and `precisions` [level]."""
         shared = self.shared
         stored = self.pairs.T @ weights
         stored[self.diagonal] += precisions
@@ -105,6 +103,7 @@ class Inverse:
     log_determinant: float  # of the matrix, not of its inverse
 
     def times(self, vectors: np.ndarray) -> np.ndarray:
+        """The inverse times `vectors` [level, ...]."""
         columns = vectors.reshape(len(vectors), -1)
         top, rest = np.split(columns, [len(self.corner)])
         top = self.corner @ (top - self.reach.T @ rest)
@@ -120,7 +119,7 @@ class Inverse:
         return np.concatenate([self.corner.ravel(), np.concatenate([border, blocks], 2).ravel()])
 
     def squares(self, weights: np.ndarray) -> np.ndarray:
-        """weights @ inverse² @ weights.T, squared entry by entry, without forming the inverse."""
+        """[term, term]: sums of the inverse's squared entries, under `weights` [term, level]."""
         top, rest = np.split(weights, [len(self.corner)], axis=1)
         spans = [
             self.corner @ (np.diag(shared) + self.reach[on].T * local[on] @ self.reach[on])

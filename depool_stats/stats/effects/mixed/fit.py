@@ -28,7 +28,7 @@ class FitError(ArithmeticError):
 
 @dataclass(frozen=True)
 class Term:
-    """One effect for each level of a factor, drawn from N(0, sd²).
+    """One effect for each level of a factor, drawn from N(0, sd²). `codes` [run] are the levels.
 
     With `sd` None it is estimated: a random effect. A number makes the term fixed, under that
     prior; infinity is no prior, and then a reference level needs the code -1.
@@ -40,27 +40,23 @@ class Term:
 
 @dataclass(frozen=True)
 class MixedFit:
-    """`sds` has one entry a term, then the residual's if linear. So have the three after it.
-
-    They describe the likelihood, without the prior, as a function of the log variances: its
-    slope, its expected curvature, and each term's effective number of levels.
-    """
+    """A fitted model. The axis [variance] has one entry a term, then the residual's if linear."""
 
     layout: Layout
-    inverse: Inverse
-    modes: np.ndarray
-    means: np.ndarray
-    sds: np.ndarray
-    slope: np.ndarray
-    information: np.ndarray
-    effective_levels: np.ndarray
+    inverse: Inverse  # the effects' covariance, given the sds
+    modes: np.ndarray  # [level], each effect's posterior mode
+    means: np.ndarray  # [level], its posterior mean, which differs only in a logistic model
+    sds: np.ndarray  # [variance]
+    slope: np.ndarray  # [variance], of the log-likelihood in the log variances, without the prior
+    information: np.ndarray  # [variance, variance], the expected curvature of the same
+    effective_levels: np.ndarray  # [variance], the levels left after shrinkage
     log_likelihood: float
 
     def effects(self, term: int) -> np.ndarray:
         return self.modes[self.layout.columns[term]]
 
     def combinations(self, weights: np.ndarray, at_mean: bool) -> tuple[np.ndarray, np.ndarray]:
-        """Mode or mean, and covariance, of the rows of `weights` times the effects.
+        """Estimates [row] and covariance [row, row] of sums of effects, by `weights` [row, level].
 
         The mode understates a log odds ratio a little. The mean overstates it by half where
         collapses are few.
@@ -69,7 +65,7 @@ class MixedFit:
         return weights @ effects, weights @ self.inverse.times(weights.T)
 
     def predictions(self, terms: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-        """Mean and variance, for each run, of the sum of these terms."""
+        """The mean and variance [run] of the sum of the effects of these terms."""
         kept = self.means * np.isin(self.layout.owner, terms)
         return self.layout.matrix @ kept, self.layout.pairs_of(terms) @ self.inverse.entries()
 
@@ -84,29 +80,27 @@ def fit_mixed(
     restricted: bool = True,
     tolerance: float = GRADIENT_TOLERANCE,
 ) -> MixedFit:
-    """Fit the model, or raise FitError.
+    """Fit `response` [run] as the sum of the terms' effects, or raise FitError.
 
     `sd_prior` is the scale of a half-normal prior on each estimated sd, whose mode is taken on
     the log scale, so that it is never zero. Fixed terms are integrated out if `restricted`, and
-    otherwise maximised, as glmer does. `blocks` only affects speed: see `arrow`.
+    otherwise maximised, as glmer does. `blocks` [run] only affects speed: see `Layout`.
     """
     problem = _Problem(response, terms, logistic, blocks, sd_prior, restricted)
+    point, bounds = problem.start * problem.scale, problem.bounds * problem.scale[:, None]
+    options = {"gtol": tolerance, "ftol": 0, "maxiter": MAX_ITERATIONS, "maxcor": 30}
     try:
-        found = (
-            minimize(
+        if len(point):
+            point = minimize(
                 problem.objective,
-                problem.start * problem.scale,
+                point,
                 jac=True,
                 method="L-BFGS-B",
-                bounds=problem.bounds * problem.scale[:, None],
-                options={"gtol": tolerance, "ftol": 0, "maxiter": MAX_ITERATIONS, "maxcor": 30},
-            )
-            if len(problem.start)
-            else None
-        )
-        point = problem.start if found is None else found.x
+                bounds=bounds,
+                options=options,
+            ).x
         _, gradient = problem.objective(point)
-        downhill = np.clip(point - gradient, *(problem.bounds.T * problem.scale)) - point
+        downhill = np.clip(point - gradient, *bounds.T) - point
         if not np.abs(downhill).max(initial=0) <= 5 * max(tolerance, GRADIENT_TOLERANCE):
             raise FitError("the optimiser stopped short of an optimum")
         return problem.result()
@@ -115,7 +109,7 @@ def fit_mixed(
 
 
 class _Problem:
-    """The negative log posterior of the log sds (and of any maximised effects), with gradient."""
+    """What the optimiser varies: the estimated log sds, then any maximised effects, by `scale`."""
 
     def __init__(
         self,
@@ -144,6 +138,7 @@ class _Problem:
         self.scale = np.append(np.sqrt(information), np.ones(extra))
 
     def objective(self, point: np.ndarray) -> tuple[float, np.ndarray]:
+        """The negative log posterior at `point`, and its gradient. Updates the modes and sds."""
         layout, free, owner = self.layout, self.free, self.layout.owner
         log_sds, self.modes[self.maximised] = np.split(point / self.scale, [len(free)])
         self.sds[free] = np.exp(log_sds)
@@ -157,10 +152,11 @@ class _Problem:
         skew = leverage * weights * (1 - 2 * fitted) / 2 if self.logistic else 0 * weights
         self.shift = self.inverse.times(layout.matrix_transposed @ skew)
         squares = self.modes * (self.modes - 2 * self.shift) + entries[layout.diagonal]
-        spent = np.bincount(owner + 1, squares * self.precisions, len(self.sds) + 1)[1:]
+        # Each term's expected sum of squared effects, in sds: at the optimum, its number of levels.
+        sum_of_squares = np.bincount(owner + 1, squares * self.precisions, len(self.sds) + 1)[1:]
         if not self.logistic:
-            spent[-1] = np.sum(score**2 / weights + leverage * weights)
-        self.slope = (spent - self.counts) / 2
+            sum_of_squares[-1] = np.sum(score**2 / weights + leverage * weights)
+        self.slope = (sum_of_squares - self.counts) / 2
         gradient = -2 * self.slope[free]
 
         proper = np.isfinite(self.sds[: len(layout.columns)])
@@ -190,6 +186,7 @@ class _Problem:
         return predictor, (self.response - predictor) * weights, weights
 
     def _loss(self, effects: np.ndarray) -> float:
+        """The negative log density of the response and these effects [level], given the sds."""
         predictor = self.layout.matrix @ effects
         if self.logistic:
             each = np.logaddexp(0, predictor) - self.response * predictor
@@ -199,7 +196,7 @@ class _Problem:
         return float(each.sum() + self.precisions @ effects**2 / 2)
 
     def _find_modes(self) -> None:
-        """Newton's method, which a linear model finishes in one step."""
+        """The likeliest effects at these sds, by Newton's method, in one step if linear."""
         layout = self.layout
         precisions = np.where(self.maximised, _PINNED, self.precisions)
         for _ in range(MAX_NEWTON_STEPS):
@@ -225,6 +222,7 @@ class _Problem:
         raise FitError("the effects did not settle")
 
     def result(self) -> MixedFit:
+        """The fit at the point that `objective` saw last."""
         layout, terms = self.layout, len(self.layout.columns)
         weights = (layout.owner == np.arange(terms)[:, None]) * self.precisions
         shrunk = weights @ self.inverse.entries()[layout.diagonal]
@@ -235,14 +233,6 @@ class _Problem:
             information = np.pad(information, (0, 1))
             information[-1] = information[:, -1] = levels / 2 - information.sum(1)
             information[-1, -1] -= information[-1, :-1].sum()
-        return MixedFit(
-            layout,
-            self.inverse,
-            self.modes,
-            self.modes - self.shift,
-            self.sds,
-            self.slope,
-            information,
-            levels,
-            float(self.log_likelihood),
-        )
+        effects = self.inverse, self.modes, self.modes - self.shift
+        variances = self.sds, self.slope, information, levels
+        return MixedFit(layout, *effects, *variances, float(self.log_likelihood))

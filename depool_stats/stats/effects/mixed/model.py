@@ -10,7 +10,7 @@ from depool_stats.stats.effects import reuse
 from depool_stats.stats.effects.factors import FACTORS, Design, distinct
 from depool_stats.stats.effects.mixed.fit import FitError, MixedFit, Term, fit_mixed
 
-Source = tuple[str, ...]
+Component = tuple[str, ...]  # of the variance: the factors that interact in it; () is the intercept
 
 # In log odds, or in standard deviations of the score.
 INTERCEPT_PRIOR_SD = 10.0
@@ -21,8 +21,8 @@ RUN_VARIANCE_IN_LOG_ODDS = 1 / (0.25 * 0.75)  # where one run in four collapses
 MOST_WORK = 3e9  # multiplications for one factorisation: a fit then takes some ten seconds
 
 _PAIRING = ("architecture", "backbone")
-_GRID_SOURCES = [source for size in (1, 2, 3) for source in combinations(FACTORS, size)]
-_LUCK_SOURCES = [
+_GRID_COMPONENTS = [component for size in (1, 2, 3) for component in combinations(FACTORS, size)]
+_LUCK_COMPONENTS = [
     ("unit",),
     ("seed",),
     ("architecture", "unit"),
@@ -34,8 +34,8 @@ _LUCK_SOURCES = [
 class MixedModel:
     """Architecture, backbone and corpus, all their interactions, and the luck of split and seed.
 
-    Main effects are fixed, under a weak prior; five or more corpora, and all else, are random.
-    A source that the design cannot tell from an earlier one, or from single runs, is left out.
+    `response` [run] is a score, or 0/1 if `logistic`. Main effects are fixed, under a weak prior;
+    five or more corpora, and all else, are random. `components` lists those that are kept.
     Raises FitError.
     """
 
@@ -45,7 +45,7 @@ class MixedModel:
         if not logistic:
             response = (response - response.mean()) / self.scale
         codes = _distinguishable(design)
-        self.sources = list(codes)
+        self.components = list(codes)
         self.fixed = [
             (factor,)
             for factor in FACTORS
@@ -68,8 +68,8 @@ class MixedModel:
         self.fit = self.pooled = fit(None if logistic else LINEAR_PRIOR_SD, [None] * len(codes))
         if logistic:
             self.fit = fit(LOGISTIC_PRIOR_SD, list(self.pooled.sds))
-        self.variances = dict(zip(self.sources, self.fit.sds**2, strict=False))
-        self.luck = [source for source in self.sources if source in _LUCK_SOURCES]
+        self.variances = dict(zip(self.components, self.fit.sds**2, strict=False))
+        self.luck = [component for component in self.components if component in _LUCK_COMPONENTS]
 
     @property
     def df(self) -> float:
@@ -81,42 +81,43 @@ class MixedModel:
 
     @property
     def corpus_df(self) -> np.ndarray:
+        """[corpus]: one less than the most splits (or seeds, on one split) that a cell has."""
         most = np.zeros(self.design.count("corpus"))
         np.maximum.at(most, self.design.cell_codes["corpus"], self.design.cell_units - 1)
         return most
 
-    def is_sampled(self, source: Source) -> bool:
-        """Whether the source's levels stand for others, or are all that a statement is about."""
-        return source in self.luck or ("corpus" in source and self.design.many_corpora)
+    def is_sampled(self, component: Component) -> bool:
+        """Whether the component's levels stand for others, or are all that a statement is about."""
+        return component in self.luck or ("corpus" in component and self.design.many_corpora)
 
     def notes(self) -> list[str]:
         """What the design does not separate."""
         varying, notes = self.design.varying, []
         for factor in varying:
-            if (factor,) not in self.sources:
+            if (factor,) not in self.components:
                 notes.append(f"The mixed model cannot tell the {factor} from another factor.")
-        if set(_PAIRING) <= set(varying) and _PAIRING not in self.sources:
+        if set(_PAIRING) <= set(varying) and _PAIRING not in self.components:
             notes.append("The mixed model cannot tell the pairing from its other sources.")
         if self.design.resplit.any() and not self.design.repeats_splits:
             notes.append("No split was trained twice, so split and seed are one source.")
         return notes
 
     def level_effects(self, factor: str, at_mean: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """Each level's effect, averaged over the other factors, and the covariance of these.
+        """The effects [level], averaged over the other factors, and their covariance.
 
         Only differences between levels have a meaning.
         """
         design, layout = self.design, self.fit.layout
         weights = np.zeros((design.count(factor), layout.size))
         of_splits = 0.0
-        for index, source in enumerate(self.sources):
-            spans = {"corpus" if name == "unit" else name for name in source}
+        for index, component in enumerate(self.components):
+            spans = {"corpus" if name == "unit" else name for name in component}
             if factor not in spans or ("corpus" in spans and design.many_corpora):
                 continue
             weight = 1 / prod(design.count(other) for other in spans - {factor})
-            if source in self.luck:
-                of_splits += weight * self.variances[source] * ("unit" in source)
-            else:
+            if "unit" in component:
+                of_splits += weight * self.variances[component]
+            elif component not in self.luck:
                 columns = layout.columns[index][self._codes[index]]
                 weights[design.codes[factor], columns] = weight
         mean, covariance = self.fit.combinations(weights, at_mean)
@@ -130,16 +131,18 @@ class MixedModel:
         return mean, covariance * self._unexplained_reuse() + reused * np.eye(len(mean))
 
     def cell_effects(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each cell's linear predictor apart from luck, and its variance."""
+        """The linear predictor [cell] without the luck of split and seed, and its variance."""
         design = self.design
-        kept = [index for index, source in enumerate(self.sources) if source not in self.luck]
+        kept = [
+            index for index, component in enumerate(self.components) if component not in self.luck
+        ]
         mean, variance = (values[design.first_run] for values in self.pooled.predictions(kept))
-        of_splits = sum(self.variances[source] for source in self.luck if "unit" in source)
+        of_splits = sum(self.variances[component] for component in self.luck if "unit" in component)
         reused = reuse.OF_LEVEL * self._lasting(of_splits)[design.cell_codes["corpus"]]
         return mean, variance * self._unexplained_reuse() + reused
 
     def _lasting(self, of_splits: float) -> np.ndarray:
-        """For each corpus, the allowance of `reuse` on the model's scale."""
+        """[corpus]: the variance that more splits would not reduce, as they share speakers."""
         if self.logistic:
             least = reuse.COLLAPSE.least * RUN_VARIANCE_IN_LOG_ODDS
         else:
@@ -147,28 +150,31 @@ class MixedModel:
         return np.asarray(np.maximum(of_splits * self.design.reuse, least) * self.design.resplit)
 
     def _unexplained_reuse(self) -> float:
-        """With one run to a split and level, all of the noise may be the split's."""
+        """A factor on the variances: with one run to a split, all noise may be the split's."""
         design = self.design
-        if design.repeats_splits or any(len(source) > 1 for source in self.luck):
+        if design.repeats_splits or any(len(component) > 1 for component in self.luck):
             return 1.0
         return float(1 + np.mean(design.splits * design.reuse))
 
 
-def _distinguishable(design: Design) -> dict[Source, np.ndarray]:
+def _distinguishable(design: Design) -> dict[Component, np.ndarray]:
+    """Level codes [run] of each component that differs from earlier ones and from single runs."""
     runs = len(design.cell)
-    kept: dict[Source, np.ndarray] = {(): np.zeros(runs, dtype=int)}
-    for source in [*_GRID_SOURCES, *_LUCK_SOURCES]:
-        codes = design.joint("unit", "seed") if source == ("seed",) else design.joint(*source)
+    kept: dict[Component, np.ndarray] = {(): np.zeros(runs, dtype=int)}
+    for component in [*_GRID_COMPONENTS, *_LUCK_COMPONENTS]:
+        codes = design.joint("unit", "seed") if component == ("seed",) else design.joint(*component)
         levels = codes.max() + 1
         same = any(
             other.max() + 1 == levels == distinct(other, codes).sum() for other in kept.values()
         )
-        if not same and (levels < runs or (len(source) == 1 and source in _GRID_SOURCES)):
-            kept[source] = codes
+        if not same and (levels < runs or (len(component) == 1 and component in _GRID_COMPONENTS)):
+            kept[component] = codes
     return kept
 
 
 def _cheapest_blocks(design: Design, terms: list[np.ndarray]) -> np.ndarray:
+    """Each run's block, by the factor that makes inversion take the fewest multiplications."""
+
     def work(blocks: np.ndarray) -> float:
         shared = width = 0.0
         for codes in terms:
