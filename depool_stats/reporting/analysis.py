@@ -190,9 +190,7 @@ def _analyse_scores(found: Analysis, higher: bool, options: dict[str, Any]) -> N
     found.scores = score_model(table, metric, higher)
     found.baselines = constant_scores(table, metric)
     found.means = _means(found, higher)
-    found.optimism = found.attempt(
-        "optimism", lambda: optimism(table, found.results.epochs, metric)
-    )
+    found.optimism = found.attempt("optimism", lambda: optimism(found.results, metric))
     found.remedies = found.attempt("remedies", lambda: remedies(table, ranking, found.bases))
 
 

@@ -1,6 +1,6 @@
 """What choosing the epoch on the test speakers adds."""
 
-from depool_stats.metrics.names import metric_label
+from depool_stats.metrics.names import metric_label, metric_named
 from depool_stats.reporting import tables
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import Omission, Paragraph, Section
@@ -30,7 +30,7 @@ def section(found: Analysis) -> Section | Omission:
     if rows["architecture"].nunique() > 1:
         values["Rank"] = tables.column(rows["fair_rank"], tables.one_place)
         values["Rank on test"] = tables.column(rows["peeked_rank"], tables.one_place)
-    caption = "Mean scores, by whose speakers chose the epoch."
+    caption = "Mean scores on the test fold, by whose speakers chose the epoch."
     if rows["low"].notna().any():
         caption += " Each gain has its own 95% interval."
     labels = {"metric": rows["metric"].map(metric_label), "architecture": rows["architecture"]}
@@ -41,7 +41,8 @@ def section(found: Analysis) -> Section | Omission:
 def sentence(optimism: Optimism, metric: str) -> str:
     gains = optimism.table.loc[optimism.table["metric"] == metric, "gain"]
     size = " to ".join(dict.fromkeys([number(gains.min()), number(gains.max())]))
-    text = f"{tables.capital(metric_label(metric))} gains {size}"
+    moves = "gains" if metric_named(metric).higher_is_better else "falls by"
+    text = f"{tables.capital(metric_label(metric))} {moves} {size}"
     if len(gains) == 1:
         return f"{text}."
     fair, peeked = (optimism.leaders(metric, score) for score in ("fair", "peeked"))

@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 import pandas as pd
+from pandas.api.typing import SeriesGroupBy
 
 from depool_stats.errors import InputError
+from depool_stats.metrics.names import metric_named
 from depool_stats.results.bundle import Results
 from depool_stats.results.schema import RUN_KEY
 from depool_stats.stats.design.run_scores import tied_ranks
-from depool_stats.stats.design.table import RunTable
+from depool_stats.stats.design.table import RunTable, normalise
 from depool_stats.stats.uncertainty.estimates import estimates
 
 
@@ -17,7 +19,8 @@ class Optimism:
     """For each metric and architecture: the `fair` score, the `peeked` one, and the `gain`.
 
     The fair epoch is the one chosen on validation speakers or, where the sweep itself chose on the
-    test speakers, the last. `low` and `high` bound the gain.
+    test speakers, the last. All are scores on the test fold. The gain is how much better the peeked
+    score is, so for a loss it is a fall; `low` and `high` bound it.
     """
 
     table: pd.DataFrame
@@ -29,30 +32,43 @@ class Optimism:
         return list(rows["architecture"][rows[f"{score}_rank"] == rows[f"{score}_rank"].min()])
 
 
-def optimism(table: RunTable, epochs: pd.DataFrame | None, metric: str) -> Optimism:
-    """For F1, which the paper maximised, and for `metric`."""
+def optimism(results: Results, metric: str) -> Optimism:
+    """Compare two ways to choose the epoch, for F1 (which the paper maximised) and `metric`."""
+    epochs, design = results.epochs, results.design
     if epochs is None or epochs.empty:
         raise InputError("Only a sweep stores the scores of every epoch.")
     if epochs["epoch"].max() == 1:
         raise InputError("With one epoch there is no epoch to choose.")
-    metrics = [name for name in dict.fromkeys(["f1", metric]) if f"test_{name}" in epochs]
-    on_test = table.selection == "test"
+    # Without predictions a run scores on its test fold alone, as each of its epochs does.
+    table = normalise(Results(results.runs, design=design))
     by_run = epochs.sort_values("epoch").astype(dict.fromkeys(RUN_KEY, str)).groupby(RUN_KEY)
-    other = by_run[[f"test_{name}" for name in metrics]].agg("last" if on_test else "max")
-    other = other.reindex(pd.MultiIndex.from_frame(table.runs[RUN_KEY])).astype(float)
-    design = table.runs.filter([*RUN_KEY, "train_speakers", "test_speakers", "selection"])
-    parts = []
-    for name in metrics:
-        change = other[f"test_{name}"].to_numpy() - table.scores(name)
-        # A run that diverged or failed scores the same however its epoch is chosen.
-        gains = design.assign(gain=-change if on_test else change).fillna({"gain": 0.0})
-        gained = Results(gains, metric="gain", higher_is_better=True)
-        part = estimates(gained, ["gain"], ["architecture"]).rename(columns={"estimate": "gain"})
-        stored = estimates(table, [name], ["architecture"]).set_index("architecture")["estimate"]
-        fair = part["architecture"].map(stored) - part["gain"] * on_test
-        part = part.assign(metric=name, fair=fair, peeked=fair + part["gain"]).dropna(subset="fair")
-        part["low"] = part["low"].clip(lower=0)  # the best epoch is never worse than another
-        for score in ("fair", "peeked"):
-            part[f"{score}_rank"] = tied_ranks(part[score].to_numpy())
-        parts.append(part.sort_values("fair_rank", kind="stable").drop(columns="runs"))
-    return Optimism(pd.concat(parts, ignore_index=True), "last" if on_test else "validation")
+    names = [name for name in dict.fromkeys(["f1", metric]) if f"test_{name}" in epochs]
+    parts = [_gains(table, by_run[f"test_{name}"], name) for name in names]
+    fair_epoch = "last" if design.chosen_on_test else "validation"
+    return Optimism(pd.concat(parts, ignore_index=True), fair_epoch)
+
+
+def _gains(table: RunTable, by_run: SeriesGroupBy, metric: str) -> pd.DataFrame:
+    """The rows of one metric. `by_run` holds each run's test score at every epoch."""
+    on_test, higher = table.design.chosen_on_test, metric_named(metric).higher_is_better
+    sign, best = (1, by_run.max()) if higher else (-1, by_run.min())
+    runs = pd.MultiIndex.from_frame(table.runs[RUN_KEY])
+    if on_test:
+        gain = sign * (table.scores(metric) - by_run.last().astype(float).reindex(runs).to_numpy())
+    else:
+        gain = sign * (best.astype(float).reindex(runs).to_numpy() - table.scores(metric))
+    # A run that diverged or failed scores the same however its epoch is chosen.
+    gains = table.runs.filter([*RUN_KEY, "train_speakers", "test_speakers"])
+    gains = gains.assign(gain=gain).fillna({"gain": 0.0})
+    gained = Results(gains, design=table.design, metric="gain", higher_is_better=True)
+    rows = estimates(gained, ["gain"], ["architecture"]).rename(columns={"estimate": "gain"})
+    stored = estimates(table, [metric], ["architecture"]).set_index("architecture")["estimate"]
+    fair = rows["architecture"].map(stored)
+    if on_test:
+        fair -= sign * rows["gain"]
+    rows = rows.assign(metric=metric, fair=fair, peeked=fair + sign * rows["gain"])
+    rows = rows.dropna(subset="fair").drop(columns="runs")
+    rows["low"] = rows["low"].clip(lower=0)  # the best epoch is never worse than another
+    for score in ("fair", "peeked"):
+        rows[f"{score}_rank"] = tied_ranks(sign * rows[score].to_numpy())
+    return rows.sort_values("fair_rank", kind="stable")

@@ -20,3 +20,9 @@ def test_runs_alone_do_not_tell_the_class_sizes():
     table = normalise(sweep({"a": learner()}, seeds=2).runs)
     assert constant_scores(table, "f1").isna().all(axis=None)
     assert constant_scores(table, "balanced_accuracy").iloc[0].tolist() == [0.5, 0.5]
+
+
+def test_a_certain_answer_has_a_brier_score_but_no_log_loss():
+    table = normalise(sweep({"a": learner(skill=2)}, seeds=5))
+    assert constant_scores(table, "brier").iloc[0].tolist() == pytest.approx([0.6, 0.4])
+    assert constant_scores(table, "log_loss").isna().all(axis=None)

@@ -1,14 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from depool_stats import InputError
-from depool_stats.stats.design.table import normalise
 from depool_stats.stats.diagnostics.optimism import optimism
 from tests.reporting.simulated import diverging, learner, sweep
 
 
-def measure(results):
-    found = optimism(normalise(results), results.epochs, "balanced_accuracy")
+def measure(results, metric="balanced_accuracy"):
+    found = optimism(results, metric)
     return found, found.table.set_index(["metric", "architecture"])
 
 
@@ -22,6 +24,25 @@ def test_the_gain_is_the_best_test_epoch_less_the_chosen_one(metric):
         row = table.loc[metric, name]
         assert [row["fair"], row["peeked"]] == pytest.approx([chosen[name], best[name].mean()])
         assert 0 <= row["low"] <= row["gain"] <= row["high"]
+
+
+@pytest.mark.parametrize("loss", ["brier", "log_loss"])
+def test_for_a_loss_the_best_epoch_and_the_leader_are_the_lowest(loss):
+    results = sweep({"weak": learner(skill=0.2, wobble=1), "good": learner(skill=2)}, seeds=5)
+    found, table = measure(results, loss)
+    best = results.epochs.groupby(["architecture", "seed"])[f"test_{loss}"].min()
+    chosen = results.runs.groupby("architecture")[loss].mean()
+    for name, row in table.loc[loss].iterrows():
+        assert [row["fair"], row["peeked"]] == pytest.approx([chosen[name], best[name].mean()])
+        assert row["gain"] == pytest.approx(row["fair"] - row["peeked"])
+    assert found.leaders(loss, "fair") == [chosen.idxmin()]
+
+
+def test_only_the_test_fold_counts():
+    results = sweep({"a": learner(wobble=1), "b": learner()}, seeds=5)
+    wrong = results.validation_predictions.assign(probability=lambda rows: 1.0 - rows["label"])
+    both_folds = replace(results, second_predictions=wrong)
+    pd.testing.assert_frame_equal(measure(both_folds)[1], measure(results)[1])
 
 
 def test_peeking_crowns_the_learner_that_fluctuates():
