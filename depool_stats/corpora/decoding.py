@@ -203,6 +203,8 @@ class _FFmpeg:
     def _stated_seconds(self) -> float:
         """Zero where the file states none. FFmpeg then offers a guess, which must not count."""
         track = self._track
+        if self._format == "wav":
+            return headers.wav_samples(self._file) / self.rate
         if self._format == "mp3":
             return headers.mp3_samples(self._file, self._first_byte or 0, self.rate) / self.rate
         if self._format == "matroska" and len(self._container.streams) == 1:

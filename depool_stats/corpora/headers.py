@@ -78,6 +78,12 @@ def sphere_samples(file: BinaryIO) -> int:
     return int(stated[1]) if stated else 0
 
 
+def wav_samples(file: BinaryIO) -> int:
+    """The samples that a WAV of compressed audio states in its `fact` chunk; 0 without one."""
+    stated = re.search(rb"(?s)fact\x04\0\0\0(.{4})", read_at(file, 0, 1024))
+    return int.from_bytes(stated[1], "little") if stated else 0
+
+
 def mp3_samples(file: BinaryIO, first_byte: int, rate: int) -> int:
     """From the optional header in or just before the first frame of sound; 0 without one."""
     around = read_at(file, max(first_byte - _LONGEST_MP3_FRAME, 0), _LONGEST_MP3_FRAME + 64)

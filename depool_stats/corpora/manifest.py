@@ -29,10 +29,13 @@ from depool_stats.errors import InputError
 from depool_stats.results.schema import SPEAKER_COLUMNS
 from depool_stats.tabular.columns import fold, loosely
 from depool_stats.tabular.labels import read_labels
+from depool_stats.tabular.numbers import parse_numbers
 from depool_stats.tabular.reading import UNNAMED, read_table
 from depool_stats.tabular.writing import write_csv
 
 DEFAULT_BACKBONE = "features"
+_NO_SCORE_CODES = (-999, -99, -88, -9, 88, 99, 888, 999, 9999)
+_OTHER_VOICES = {"interviewer", "inv", "investigator", "examiner", "therapist", "doctor", "ellie"}
 
 
 def read_manifest(path: Path, options: CorpusOptions) -> Listing:
@@ -76,6 +79,7 @@ def read_manifest(path: Path, options: CorpusOptions) -> Listing:
     _add_labels(listing, speakers, table[columns["label"]], options)
     further = table.drop(columns=[name for role, name in columns.items() if role != "group"])
     further = further.drop(columns=read_groups(listing, speakers, further, chosen))
+    _refuse_other_voices(listing, speakers, further)
     listing.notes += notes_on_unused(further, columns, path)
     _add_attributes(listing, speakers, further)
     return listing
@@ -130,6 +134,33 @@ def _refuse_lookalikes(listing: Listing) -> None:
             )
 
 
+def _refuse_other_voices(listing: Listing, speakers: pd.Series, further: pd.DataFrame) -> None:
+    """Stop where a transcript's turns would give a speaker the interviewer's speech too."""
+    for column, cells in further.items():
+        is_other = cells.str.lower().isin(_OTHER_VOICES)
+        # In a column of words spoken, `doctor` is only a word.
+        if cells.nunique() <= 5 and (is_other.groupby(speakers).nunique() > 1).any():
+            row = is_other.idxmax()
+            listing.problems.append(
+                f"row {row} has {cells[row]!r} under {column!r}, so it may be another's speech. "
+                "Delete such rows, or delete that column to use them all"
+            )
+
+
+def _refuse_missing_codes(listing: Listing, cells: pd.Series) -> None:
+    """Stop at a score such as 999 that lies further from the others than their whole range."""
+    scores = parse_numbers(cells)[0]
+    is_code = scores.isin(_NO_SCORE_CODES)
+    lowest, highest = scores[~is_code].min(), scores[~is_code].max()
+    reach = highest - lowest
+    listing.problems += [
+        f"row {row}: {cell!r} under {cells.name!r} looks like a code for no score: the others "
+        f"are {lowest:g} to {highest:g}. Delete the row, or give the labels as 0 and 1"
+        for row, cell in cells[is_code & ~scores.between(lowest - reach, highest + reach)].items()
+        if reach > 0
+    ]
+
+
 def _add_labels(
     listing: Listing, speakers: pd.Series, cells: pd.Series, options: CorpusOptions
 ) -> None:
@@ -140,6 +171,8 @@ def _add_labels(
         return
     listing.reading.append(f"Labels from {cells.name!r}: {labels.rule}.")
     listing.options_used |= {labels.option} if labels.option else set()
+    if labels.option == "threshold":
+        _refuse_missing_codes(listing, cells)
     classes = labels.values.groupby(speakers, sort=False).agg(["min", "max"])
     for speaker, lowest, highest in classes.itertuples():
         person = listing.speakers[speaker]

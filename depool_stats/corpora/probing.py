@@ -22,6 +22,7 @@ from depool_stats.corpora.fingerprints import Fingerprint, Fingerprinter
 Track = tuple[Path, int | None]  # a file and one of its channels, or None for their mean
 # Speech recorded far too quietly still swings a hundred times more; dither swings less.
 SILENT_SWING = 2e-4
+_LARGEST_SWING = 100  # only integers that were saved as floats, unscaled, get this far
 _FRAMES_A_SECOND = 10
 _CONTENT_STRIDE = 31
 # A frame is cancelled if its mean keeps under this share of what unrelated channels would keep.
@@ -130,6 +131,8 @@ def _probe_audio(recording: Recording, channel: int | None, digest: str) -> Prob
         samples += len(block)
     if samples == 0:
         return Probe(unreadable="holds no audio")
+    if np.concatenate(swings).max() > _LARGEST_SWING:
+        return Probe(unusable="has samples far outside -1 to 1. Divide 16-bit values by 32768")
     silent = np.concatenate(swings) < SILENT_SWING
     edges = np.flatnonzero(np.diff(silent, prepend=False, append=False))
     return Probe(

@@ -12,8 +12,10 @@ from depool_stats.tabular.columns import find_column, fold, named_column, quoted
 
 # Names of time are a stem with an optional subject before it and unit after it: `seg_start_ms`.
 _SUBJECTS = ("", "t", "time", "seg", "segment", "utt", "utterance", "turn", "clip", "span")
+_ELAN_SECONDS = ("ssmsec", "hhmmssms")  # `Begin Time - ss.msec` is not in milliseconds
 UNITS = {
     **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], "seconds"),
+    **dict.fromkeys(_ELAN_SECONDS, "seconds"),
     **dict.fromkeys(["ms", "msec", "msecs", "millis", "millisecond", "milliseconds"], "ms"),
     **dict.fromkeys(["min", "mins", "minute", "minutes"], "minutes"),
     **dict.fromkeys(["sample", "samples"], "samples"),
@@ -43,7 +45,10 @@ ROLES = {
         *("speakerid", "spk", "spkid"),
         *("participant", "participantid", "subject", "subjectid", "patientid"),
     ],
-    "path": ["file", "filename", "filepath", "audio", "audiopath", "audiofile", "wav", "wavpath"],
+    "path": [
+        *("file", "filename", "filepath", "wav", "wavpath"),
+        *("audio", "audiopath", "audiofile", "audiofilepath"),
+    ],
     "label": ["labels", "class", "target", "diagnosis", "depressed"],
     "start": list(_TIME_NAMES["start"]),
     "end": list(_TIME_NAMES["end"]),
@@ -57,13 +62,19 @@ _BY_NAME = {role: aliases for role, aliases in ROLES.items() if role != "group"}
 _REQUIRED = ["speaker", "path", "label"]
 # Words that make a longer name, such as `answer_start`, look like a role.
 _HINTS = {
-    "start": {"start", "starts", "begin", "beg", "onset", "offset", "from", "tmin", "xmin", "t0"},
-    "end": {"end", "ends", "stop", "finish", "offset", "to", "until", "tmax", "xmax", "t1"},
-    "duration": {"duration", "dur", "length", "len"},
-    "channel": {"channel", "chan", "ch", "track", "side"},
+    "start": {"start", "starts", "begin", "beg", "onset", "offset", "tmin", "xmin"},
+    "end": {"end", "ends", "stop", "finish", "offset", "tmax", "xmax"},
+    "duration": {"duration", "dur"},
+    "channel": {"channel", "chan", "ch", "track"},
 }
 # These also serve in names such as `matched_to` and `phq_t0`, so they must stand nearly alone.
-_COMMON_WORDS = {"from", "to", "until", "t0", "t1", "length", "len", "side"}
+_WEAK_HINTS = {
+    "start": {"from", "t0", "in", "st", "tbeg"},
+    "end": {"to", "until", "t1", "out", "et", "ed"},
+    "duration": {"length", "len", "num", "n"},
+    "channel": {"side"},
+}
+_NEUTRAL_WORDS = {*_SUBJECTS, *UNITS, "audio", "speech", "speaker"}.union(*_WEAK_HINTS.values())
 _OF_A_LIFE = re.compile("age|(year|yr|month|week|day|date)s?")
 _SPLIT_WORDS = {"split", "splits", "fold", "partition"}
 _PARTS = {"train", "training", "dev", "devel", "development", "val", "valid", "validation", "test"}
@@ -114,6 +125,8 @@ def _words(name: str) -> list[str]:
 
 def stated_unit(name: str) -> str | None:
     """The unit of time in a column's name, if there is one."""
+    if fold(name).endswith(_ELAN_SECONDS):
+        return "seconds"
     for names in _TIME_NAMES.values():
         if names.get(fold(name), "seconds") != "seconds":
             return names[fold(name)]
@@ -121,11 +134,12 @@ def stated_unit(name: str) -> str | None:
 
 
 def resembles(name: str, role: str) -> bool:
-    words = set(_words(name))
-    if words - {*_COMMON_WORDS, *_SUBJECTS, *UNITS, "audio", "speech", "speaker"}:
-        words -= _COMMON_WORDS
-    hinted = words & _HINTS.get(role, set()) and not any(map(_OF_A_LIFE.fullmatch, words))
-    return bool(hinted) or fold(name) in (role, *ROLES[role])
+    """Whether a column's name suggests the role. `age_of_onset` is about a life, and does not."""
+    own, hints = set(_words(name)), _HINTS.get(role, set())
+    if own <= _NEUTRAL_WORDS:
+        hints = hints | _WEAK_HINTS.get(role, set())
+    is_hinted = bool(own & hints) and not any(map(_OF_A_LIFE.fullmatch, own))
+    return is_hinted or fold(name) in (role, *ROLES[role])
 
 
 def inert_name(attribute: str) -> str:

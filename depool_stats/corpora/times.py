@@ -14,6 +14,9 @@ from depool_stats.tabular.columns import fold
 from depool_stats.tabular.numbers import describe_bad, is_missing, parse_numbers
 
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
+_TIMEDELTA = re.compile(r"0 days( \d\d:\d\d:\d\d(\.\d+)?)?|\d+(\.\d+)? ?m?s")  # as pandas writes
+_TWO_TIMES = r"[(\[]?\d[\d.:]*\s*(?:-+>?|–|[,;]\s|to)\s*\d[\d.:]*[)\]]?"
+_SPAN_NAMES = re.compile("(time)?(segment|span|interval|stamp|range|time)s?")
 _RATE_NAMES = ("samplerate", "samplingrate", "sr", "fs")
 _SECONDS_IN = {"seconds": 1.0, "ms": 1e-3, "minutes": 60.0}
 _LENGTH_SLACK_SECONDS = 0.15  # programs disagree by this much on the length of an MP3
@@ -53,6 +56,8 @@ class _Times:
 
 
 def _clock_seconds(cell: str) -> float:
+    if _TIMEDELTA.fullmatch(cell):
+        return pd.Timedelta(cell).total_seconds()
     if not (clock := _CLOCK.fullmatch(cell)):
         return np.nan
     hours, minutes, rest = (float(part.replace(",", ".")) for part in clock.groups("0"))
@@ -70,6 +75,8 @@ def read_times(
 
     A duration that cuts no span is taken out of `columns`. Problems are added to the listing.
     """
+    if "end" in columns:  # the end of the file, to Kaldi and to audformat
+        table = table.replace({columns["end"]: dict.fromkeys(["-1", "-1.0", "inf", "NaT"], "")})
     times = _Times(table, probes)
     if "duration" in columns and "duration" not in chosen:
         _settle_duration(listing, times, columns)
@@ -146,6 +153,14 @@ def _question_other_columns(
     elif "start" in columns and not {"end", "duration"} & settled:
         open_roles.append("duration")
     free = [name for name in times.table.columns if name not in columns.values()]
+    if "start" not in settled:
+        listing.problems += [
+            f"{name!r} may hold each span. If it does, put its times in two columns, 'start' and "
+            f"'end'. If not, add {option('start')}"
+            for name in free
+            if _SPAN_NAMES.fullmatch(fold(name))
+            and times.table[name].str.fullmatch(_TWO_TIMES).any()
+        ]
     suspects = {name: [role for role in open_roles if resembles(name, role)] for name in free}
     has_pair = any("start" in roles for roles in suspects.values()) and any(
         resembles(name, "end") or resembles(name, "duration")

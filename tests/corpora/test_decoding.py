@@ -60,6 +60,19 @@ def test_a_phones_m4a(tmp_path):
     assert probed(tmp_path, path.read_bytes()[: path.stat().st_size // 2]).cut_short
 
 
+def test_half_of_a_wav_that_holds_mp3_is_refused(tmp_path):
+    path = encoded(tmp_path / "memo.wav", sweep_tone(4, 16_000), 16_000, "mp3")
+    whole = probe(path, None)
+    assert (whole.seconds, whole.cut_short) == (pytest.approx(4, abs=0.15), False)
+    assert probed(tmp_path, path.read_bytes()[: path.stat().st_size // 2]).cut_short
+
+
+def test_integers_saved_as_floats_are_refused_but_loud_floats_are_not(tmp_path):
+    sound = sweep_tone(1, 8000)
+    assert "32768" in probed(tmp_path, saved(sound * 32768, 8000, "WAV", "FLOAT")).unusable
+    assert probed(tmp_path, saved(sound * 5, 8000, "WAV", "FLOAT")).seconds == 1
+
+
 def test_a_streamed_wav_promises_nothing(tmp_path):
     content = bytearray(saved(sweep_tone(2, 8000), 8000, "WAV"))
     content[4:8] = content[40:44] = b"\xff" * 4

@@ -42,6 +42,11 @@ def times(speaker):
         ({"Start (ms)": 500, "Duration (ms)": 1500}, (0.5, 2)),
         ({"seg_start_sample": 8000, "seg_end_sample": 32_000}, (0.5, 2)),
         ({"start_sample": 8000, "end_sample": 16_000, "sample_rate": 8000}, (1, 2)),
+        ({"Begin Time - ss.msec": 1.25, "End Time - ss.msec": 3}, (1.25, 3)),
+        ({"Begin Time - hh:mm:ss.ms": "00:00:01.250", "Duration - msec": 750}, (1.25, 2)),
+        ({"start": "0 days 00:00:01.500000", "end": "NaT"}, (1.5, 4)),
+        ({"start": "500 ms", "end": "2.5s"}, (0.5, 2.5)),
+        ({"start": 1, "end": -1}, (1, 4)),
         ({"duration": 4.0}, (0, 4)),
         ({"duration": 4000}, (0, 4)),
         ({"start": 0, "duration": 3.5}, (0, 3.5)),
@@ -62,6 +67,10 @@ def test_spans(table, load, columns, span):
         ({"start": 1, "end": 2, "duration": 2.5}, [(1, 2), (1, 3.5)]),
         ({"answer start": 1}, [(1, 4), (0, 4)]),
         ({"start": 1, "length": 2}, [(1, 3), (1, 4)]),
+        ({"start_sample": 16_000, "num_samples": 32_000}, [(1, 3), (1, 4)]),
+        ({"st": 1}, [(1, 4), (0, 4)]),
+        ({"start": 1, "out": 2}, [(1, 2), (1, 4)]),
+        ({"timestamp": "(1.0, 3.0)"}, [(0, 4)]),
     ],
 )
 def test_a_doubtful_column_stops_and_each_cure_works(table, load, columns, readings):
@@ -72,6 +81,19 @@ def test_a_doubtful_column_stops_and_each_cure_works(table, load, columns, readi
     for cure, span in zip(cures, readings, strict=True):
         chosen = dict(pair.split("=") for pair in shlex.split(cure)[1::2])
         assert times(load(table.assign(**columns), columns=chosen).speakers[0]) == [span]
+
+
+def test_an_interviewers_turns_stop(table, load):
+    own = table.assign(start=0, end=3, role="patient")
+    with pytest.raises(InputError, match="row 12 has 'Interviewer' under 'role'"):
+        load(pd.concat([own, table.assign(start=3, end=4, role="Interviewer")]))
+    assert load(own.assign(role=["doctor", "nurse"] * 5)).speakers[0].seconds == 3
+
+
+def test_a_code_for_no_score_is_no_score(table, load):
+    with pytest.raises(InputError, match="row 2: '999' under 'label' looks like a code"):
+        load(table.assign(label=[999, *range(1, 10)]), threshold=6)
+    assert load(table.assign(label=[99, *range(10, 100, 10)]), threshold=60).speakers[0].label == 1
 
 
 def test_overlapping_rows_give_each_moment_once(table, load):

@@ -13,15 +13,21 @@ from torch.overrides import TorchFunctionMode
 from depool_stats.errors import InputError
 from depool_stats.models.custom.construction import (
     build,
+    construct,
     constructor_arguments,
     example,
     width_argument,
 )
 from depool_stats.models.custom.exits import refusing_exit
 from depool_stats.models.custom.generators import generator_states, seeded
-from depool_stats.models.custom.source import IMPORT_ADVICE
+from depool_stats.models.custom.source import IMPORT_ADVICE, load_class
 from depool_stats.models.specification import Architecture, Sizes
 
+_CALL_ADVICE = (
+    "Its forward gets clips, [speakers, any number of clips, width], and mask, [speakers, clips], "
+    "which is True at real clips."
+)
+_UNUSUAL_SEED = 271_828
 _REPEATED_STEPS = 30  # in training, where a module may do something random only now and then
 
 
@@ -36,7 +42,9 @@ def check_custom(architecture: Architecture, sizes: Sizes, from_format_1: bool =
             module, output = build(architecture, width, 0)
             _check_output(output, width)
             _check_repeats(architecture, width, training=False)
+            _check_seed_is_kept(architecture, width)
             _check_weights(module, width)
+            _check_gradient_reaches_clips(module, width)
             _open_gates(module)
             _check_independence(module, width)
             stock = [m for m in module.modules() if type(m).__module__.startswith("torch.")]
@@ -46,8 +54,8 @@ def check_custom(architecture: Architecture, sizes: Sizes, from_format_1: bool =
     except InputError:
         raise
     except Exception as error:
-        advice = f". {IMPORT_ADVICE}" if isinstance(error, ImportError) else ""
-        raise _unusable(architecture, f"{type(error).__name__}: {error}{advice}") from error
+        advice = IMPORT_ADVICE if isinstance(error, ImportError) else _CALL_ADVICE
+        raise _unusable(architecture, f"{type(error).__name__}: {error}. {advice}") from error
 
 
 @cache
@@ -121,9 +129,33 @@ def _check_repeats(architecture: Architecture, width: int, training: bool = True
         )
 
 
+def _check_seed_is_kept(architecture: Architecture, width: int) -> None:
+    """Refuse a module that seeds PyTorch itself, since its runs would then vary too little."""
+    kind, argument = load_class(architecture), width_argument(architecture, width)
+    with seeded(_UNUSUAL_SEED):
+        construct(kind, argument, width)(*example(width))
+        if torch.initial_seed() != _UNUSUAL_SEED:
+            raise InputError(
+                "It sets PyTorch's seed, so all runs would get the same weights or noise. Remove "
+                "that: each run is seeded for you. For fixed numbers, use a torch.Generator."
+            )
+
+
+@torch.enable_grad()
+def _check_gradient_reaches_clips(module: nn.Module, width: int) -> None:
+    clips, mask = example(width)
+    output = module(clips.requires_grad_().clone(), mask)
+    if clips not in _leaves(output):
+        raise InputError(
+            "No gradient passes from its output to the clips, so the layer weights and projection "
+            "before it would never train. Do not use detach(), numpy() or no_grad() on the clips."
+        )
+
+
+@torch.enable_grad()
 def _check_weights(module: nn.Module, width: int) -> None:
     """Each weight that the output depends on must be one that an optimiser can find."""
-    earlier, used = _leaves(module, width), _leaves(module, width)
+    earlier, used = _leaves(module(*example(width))), _leaves(module(*example(width)))
     for weight in used - set(module.parameters()):
         if isinstance(weight, nn.Parameter) or weight in earlier:
             raise InputError(
@@ -133,10 +165,9 @@ def _check_weights(module: nn.Module, width: int) -> None:
             )
 
 
-@torch.enable_grad()
-def _leaves(module: nn.Module, width: int) -> set[Tensor]:
-    """The tensors that would get a gradient from one pass over the example."""
-    waiting, seen = [module(*example(width)).grad_fn], set()
+def _leaves(output: Tensor) -> set[Any]:
+    """The tensors that would get a gradient from this output."""
+    waiting, seen = [output.grad_fn], set()
     while waiting:
         if (node := waiting.pop()) is not None and node not in seen:
             seen.add(node)

@@ -32,7 +32,7 @@ def build(architecture: Architecture, width: int, seed: int) -> tuple[nn.Module,
     with seeded(seed ^ 1):  # apart, so that a seed set at import does not make all runs alike
         kind = load_class(architecture)
     with seeded(seed), torch.no_grad():
-        module = _construct(kind, argument, width)
+        module = construct(kind, argument, width)
         return module, module(*example(width))
 
 
@@ -78,7 +78,7 @@ def _must_be_width(architecture: Architecture, argument: Parameter, width: int) 
 def _works(architecture: Architecture, argument: Parameter | None, given: int, width: int) -> bool:
     with seeded(0), torch.no_grad():
         try:
-            _construct(load_class(architecture), argument, given)(*example(width))
+            construct(load_class(architecture), argument, given)(*example(width))
         except InputError:
             raise
         except Exception:  # a user's code can fail in any way
@@ -86,7 +86,7 @@ def _works(architecture: Architecture, argument: Parameter | None, given: int, w
     return True
 
 
-def _construct(kind: type[nn.Module], argument: Parameter | None, width: int) -> nn.Module:
+def construct(kind: type[nn.Module], argument: Parameter | None, width: int) -> nn.Module:
     if argument is None:
         module = kind()
     elif argument.kind in (argument.POSITIONAL_ONLY, argument.VAR_POSITIONAL):
