@@ -13,10 +13,9 @@ from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import DISCLAIMER, Document
 
 FORMAT_VERSION = 1
-_PARTS = [
-    *("ranking", "backbones", "survival", "plan", "collapse", "scores", "means", "unscored"),
-    *("diagnosis", "routing", "remedies", "optimism", "shortcuts", "layers", "provenance"),
-]
+_MODELS = ["ranking", "backbones", "survival", "plan", "collapse", "scores", "means", "unscored"]
+_DIAGNOSTICS = ["diagnosis", "routing", "remedies", "optimism", "shortcuts", "layers"]
+_PARTS = [*_MODELS, *_DIAGNOSTICS, "provenance"]
 _PAIR_TABLES = dict.fromkeys(["ranking", "backbones", "survival"], ("pairs", MOST_PAIR_ROWS))
 _PAIR_TABLES |= dict.fromkeys(["collapse", "scores"], ("contrasts", MOST_CONTRAST_ROWS))
 

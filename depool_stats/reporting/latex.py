@@ -79,7 +79,10 @@ def escape(text: str) -> str:
 
 
 def latex_table(table: Table, document: Document, place: str = "tb") -> str:
-    """One column wide if it fits, else across the page, with intervals under their estimates."""
+    """One column wide if it fits, else across the page, with intervals under their estimates.
+
+    `place` is the float's placement. With none, the table runs on in the text, over pages.
+    """
     labels, groups = table.labels - table.grouped, table.groups
     top = [line for line in zip(*map(_halves, table.heads), strict=True) if any(line)]
     rows = [row for _, members in groups for row in members]
@@ -107,10 +110,8 @@ def latex_table(table: Table, document: Document, place: str = "tb") -> str:
     spellings = _spellings("".join([caption, *head, *body])) if place else []
     if height > _FLOAT_ROWS or not place:
         start = [rf"\begin{{longtable}}{{{columns}}}", rf"{caption}\\", *head, r"\endfirsthead"]
-        lines = [*start, *head, r"\endhead", *body, r"\end{longtable}}"]
-        return "\n".join(
-            [r"% Needs \usepackage{booktabs,longtable}", *spellings, "{" + style, *lines, ""]
-        )
+        lines = ["{" + style, *start, *head, r"\endhead", *body, r"\end{longtable}}"]
+        return "\n".join([r"% Needs \usepackage{booktabs,longtable}", *spellings, *lines, ""])
     kind = "table" if sum(widths) <= _COLUMN_LETTERS else "table*"
     start = [rf"\begin{{{kind}}}[{place}]", r"\centering", caption, style, _SHRINK]
     end = [r"\end{tabular}}", rf"\end{{{kind}}}"]
@@ -152,9 +153,8 @@ def _block(block: Block, document: Document) -> str:
             return escape(block.text)
         case Points():
             items = [rf"\item {escape(item)}" for item in block.items]
-            return "\n".join(
-                [r"\begin{itemize}\setlength{\parskip}{0pt}", *items, r"\end{itemize}"]
-            )
+            start = r"\begin{itemize}\setlength{\parskip}{0pt}"
+            return "\n".join([start, *items, r"\end{itemize}"])
         case Figure():
             return (
                 rf"\begin{{minipage}}{{\linewidth}}\raisebox{{-0.5\height}}{{"

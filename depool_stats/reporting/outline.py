@@ -21,14 +21,12 @@ from depool_stats.reporting.sections import (
 )
 from depool_stats.reporting.summary import findings
 
-_SECTIONS = [
-    *(ranking, survival, runs, collapse, diagnosis, remedies, effects),
-    *(means, optimism, shortcuts, layers, planning, methods),
-]
+_ON_THE_VERDICT = [ranking, survival, runs, collapse, diagnosis, remedies, effects]
+_SUPPORTING = [means, optimism, shortcuts, layers, planning, methods]
 
 
 def compose(found: Analysis) -> Document:
-    parts = [module.section(found) for module in _SECTIONS]
+    parts = [module.section(found) for module in _ON_THE_VERDICT + _SUPPORTING]
     sections = [part for part in parts if isinstance(part, Section)]
     keys = {section.key for section in sections}
     return Document(

@@ -28,7 +28,8 @@ def terminal_text(document: Document) -> str:
     for finding in document.findings:
         summary.add_row(finding.label, printable(finding.text))
     console.print(summary)
-    for table in (table for table in document.tables if table.name == "ranking"):
+    table = next((table for table in document.tables if table.name == "ranking"), None)
+    if table is not None:
         rows = [list(table.cells.columns), *table.cells.head(_MOST_ROWS).to_numpy().tolist()]
         # Squeezing a column would break its numbers, so those that do not fit are left out.
         ends = np.cumsum([max(map(cell_len, column)) + 2 for column in zip(*rows, strict=True)])

@@ -98,27 +98,23 @@ def _onset(found: Analysis, diagnosis: Diagnosis) -> list[Figure]:
     whole = len(names) == len(diagnosis.causes)
     cut = "" if whole else " Only the architectures with most collapses are shown."
     rows = {name: diagnosis.onset[diagnosis.onset["architecture"] == name] for name in names}
-    collapsed, spread = (
-        {name: part[["epoch", column]].to_numpy(float) for name, part in rows.items()}
-        for column in ("collapsed", "spread")
+    rate = {name: part[["epoch", "collapsed"]].to_numpy(float) for name, part in rows.items()}
+    spreads = {name: part[["epoch", "spread"]].to_numpy(float) for name, part in rows.items()}
+    onset = Figure(
+        "onset",
+        f"The share of all runs that would count as collapsed if stopped at each epoch.{cut}",
+        lambda: charts.curves(
+            rate, "When collapse sets in", "Epoch", "Runs collapsed", shares=True
+        ),
     )
-    return [
-        Figure(
-            "onset",
-            f"The share of all runs that would count as collapsed if stopped at each epoch.{cut}",
-            lambda: charts.curves(
-                collapsed, "When collapse sets in", "Epoch", "Runs collapsed", shares=True
-            ),
-        ),
-        Figure(
-            "spread",
-            "How far apart a run's probabilities for its held-out speakers lie: the mean "
-            f"standard deviation. At zero the output is constant.{cut}",
-            lambda: charts.curves(
-                spread, "Spread of the scores", "Epoch", "Standard deviation", including=(0, 0.05)
-            ),
-        ),
-    ]
+    titles = "Spread of the scores", "Epoch", "Standard deviation"
+    spread = Figure(
+        "spread",
+        "How far apart a run's probabilities for its held-out speakers lie: the mean standard "
+        f"deviation. At zero the output is constant.{cut}",
+        lambda: charts.curves(spreads, *titles, including=(0, 0.05)),
+    )
+    return [onset, spread]
 
 
 def _causes(rows: pd.DataFrame) -> Table:

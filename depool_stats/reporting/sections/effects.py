@@ -11,16 +11,13 @@ from depool_stats.stats.wording.effects import luck_sentences
 from depool_stats.text import percent
 
 TITLE = "Architecture, backbone or luck"
-_Models = dict[str, CollapseModel | ScoreModel]
 _ODDS = ["odds_ratio", "low", "high"]
 
 
 def section(found: Analysis) -> Section | Omission:
-    models: _Models = {}
-    if found.scores is not None:
-        models["score"] = found.scores
-    if found.collapse is not None:
-        models["collapse"] = found.collapse
+    both: dict[str, ScoreModel | CollapseModel | None]
+    both = {"score": found.scores, "collapse": found.collapse}
+    models = {response: model for response, model in both.items() if model is not None}
     odds = _odds_ratios(found)
     shares = {name: model.variance for name, model in models.items() if len(model.variance) > 1}
     tests = {name: m.tests for name, m in models.items() if m.tests["p"].notna().any()}
@@ -32,7 +29,8 @@ def section(found: Analysis) -> Section | Omission:
     blocks: list[Block] = []
     if found.scores is not None and found.ranking is not None:
         about = f"What makes runs differ in {found.ranking.label}?"
-        if luck := luck_sentences(found.scores.luck, found.scores.tests):
+        luck = luck_sentences(found.scores.luck, found.scores.tests)
+        if luck:
             blocks.append(Paragraph(" ".join([about, *luck])))
     if shares:
         blocks.append(_share_figure(shares))
@@ -45,7 +43,8 @@ def section(found: Analysis) -> Section | Omission:
     if found.scores is not None and found.collapse is not None and found.collapse.collapsed:
         blocks.append(_parts(found, found.scores))
     said = found.ranking.notes if found.ranking else []
-    if unsaid := [note for note in notes if note not in said and "no collapsed column" not in note]:
+    unsaid = [note for note in notes if note not in said and "no collapsed column" not in note]
+    if unsaid:
         blocks.append(Paragraph(" ".join(unsaid)))
     return Section("sources", TITLE, blocks)
 

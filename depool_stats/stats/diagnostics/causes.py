@@ -145,8 +145,8 @@ def _causes(evidence: pd.DataFrame) -> np.ndarray:
 
 
 def _count(runs: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
-    names = pd.Index(runs["architecture"].unique(), name="architecture")
-    counts = pd.DataFrame(index=names)
+    """A row for each architecture: its collapsed runs by cause, and those that diverged."""
+    counts = pd.DataFrame(index=pd.Index(runs["architecture"].unique(), name="architecture"))
     for cause in CAUSES:
         counts[cause] = found.loc[found["cause"] == cause, "architecture"].value_counts()
     counts["collapsed"] = counts.sum(axis=1)

@@ -46,19 +46,17 @@ class MixedModel:
             response = (response - response.mean()) / self.scale
         codes = _distinguishable(design)
         self.components = list(codes)
-        self.fixed = [
-            (factor,)
-            for factor in FACTORS
-            if (factor,) in codes and not (factor == "corpus" and design.many_corpora)
-        ]
+        main = [(factor,) for factor in FACTORS if (factor,) in codes]
+        self.fixed = [each for each in main if not (each == ("corpus",) and design.many_corpora)]
         if len(response) <= 2 + sum(design.count(factor) - 1 for (factor,) in self.fixed):
             raise FitError("there are too few runs to tell the factors from luck")
         self._codes = list(codes.values())
         blocks = _cheapest_blocks(design, self._codes)
 
         def fit(main_sd: float | None, others: Sequence[float | None]) -> MixedFit:
-            sds = [main_sd if s in self.fixed else sd for s, sd in zip(codes, others, strict=True)]
-            terms = list(map(Term, self._codes, [INTERCEPT_PRIOR_SD, *sds[1:]]))
+            terms = [Term(self._codes[0], INTERCEPT_PRIOR_SD)]
+            for component, sd in zip(self.components[1:], others[1:], strict=True):
+                terms.append(Term(codes[component], main_sd if component in self.fixed else sd))
             return fit_mixed(
                 response, terms, logistic=logistic, blocks=blocks, sd_prior=SD_PRIOR_SCALE
             )
@@ -133,9 +131,7 @@ class MixedModel:
     def cell_effects(self) -> tuple[np.ndarray, np.ndarray]:
         """The linear predictor [cell] without the luck of split and seed, and its variance."""
         design = self.design
-        kept = [
-            index for index, component in enumerate(self.components) if component not in self.luck
-        ]
+        kept = [at for at, component in enumerate(self.components) if component not in self.luck]
         mean, variance = (values[design.first_run] for values in self.pooled.predictions(kept))
         of_splits = sum(self.variances[component] for component in self.luck if "unit" in component)
         reused = reuse.OF_LEVEL * self._lasting(of_splits)[design.cell_codes["corpus"]]
