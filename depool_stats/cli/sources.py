@@ -36,7 +36,7 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar="ROLE=NAME",
         help="the column for corpus, backbone, architecture, seed, split, collapsed or status; "
-        "in predictions also speaker, label, probability, prediction or threshold. "
+        "in predictions also speaker, group, label, probability, prediction or threshold. "
         "A+B joins two columns, "
         "split=row numbers each system's rows as folds, and no name means none",
     )

@@ -9,6 +9,7 @@ import pandas as pd
 
 from depool_stats.errors import InputError
 from depool_stats.tabular.columns import find_column, fold, named_column, quoted
+from depool_stats.tabular.people import SPEAKER_NAMES
 
 # Names of time are a stem with an optional subject before it and unit after it: `seg_start_ms`.
 _SUBJECTS = ("", "t", "time", "seg", "segment", "utt", "utterance", "turn", "clip", "span")
@@ -41,10 +42,7 @@ _TIME_NAMES = {
     "offset": _time_names("offset"),
 }
 ROLES = {
-    "speaker": [
-        *("speakerid", "spk", "spkid"),
-        *("participant", "participantid", "subject", "subjectid", "patientid"),
-    ],
+    "speaker": list(SPEAKER_NAMES),
     "path": [
         *("file", "filename", "filepath", "wav", "wavpath"),
         *("audio", "audiopath", "audiofile", "audiofilepath"),

@@ -9,6 +9,7 @@ import pandas as pd
 from depool_stats.errors import InputError
 from depool_stats.results.importing import vocabulary
 from depool_stats.results.importing.sheet import FILE, Sheet, group_numbers, has_repeats
+from depool_stats.results.importing.vocabulary import plain_name
 from depool_stats.tabular.columns import fold, loosely, quoted
 from depool_stats.tabular.options import option
 from depool_stats.text import counted
@@ -18,12 +19,16 @@ def unify_spellings(sheet: Sheet) -> None:
     """Keys become text, and seeds numbers. `MLP` is `mlp` unless both have the same run."""
     table, spelt = sheet.cells, {}
     identity = [*sheet.keys, *(["speaker"] if "speaker" in table else [])]
-    for role in identity:
+    for role in (*identity, *table.filter(["group"])):
         codes, levels = table[role].array.factorize()
         names = [unicodedata.normalize("NFC", str(level)) for level in levels]
         if role in ("seed", "split"):
             names = [re.sub(r"^(\d+)[.,]0+$", r"\1", name) for name in names]
-        if role != "speaker" and not sheet.ours and len(set(map(loosely, names))) < len(set(names)):
+        if (
+            role in sheet.keys
+            and not sheet.ours
+            and len(set(map(loosely, names))) < len(set(names))
+        ):
             commonest = {
                 loosely(names[at]): names[at]
                 for at in np.argsort(-np.bincount(codes), kind="stable")[::-1]
@@ -40,10 +45,10 @@ def unify_spellings(sheet: Sheet) -> None:
                 changed = {new for new, old in zip(merged, names, strict=True) if new != old}
                 sheet.notes.append(f"One {role} in several spellings: {quoted(sorted(changed))}.")
                 names = merged
-        whole = role == "seed" and all(re.fullmatch("0|[1-9][0-9]{0,17}", name) for name in names)
-        spelt[role] = (np.array(names, "int64") if whole else pd.array(names, dtype=str)).take(
-            codes
-        )
+        if role == "seed" and all(re.fullmatch("0|[1-9][0-9]{0,17}", name) for name in names):
+            spelt[role] = np.array(names, "int64").take(codes)
+        else:
+            spelt[role] = pd.array(names, dtype=str).take(codes, allow_fill=True)
     sheet.cells = table.assign(**spelt)
 
 
@@ -93,6 +98,9 @@ def ask_about(sheet: Sheet, column: str) -> str:
     cures = [f"keep one value with {option('where', name, 'VALUE')}"]
     if vocabulary.is_progress(name):
         return f"They differ in {name!r}, and a training curve is one run: {cures[0]}."
+    if (speakers := sheet.origins.get("speaker")) and plain_name(name) in vocabulary.SESSIONS:
+        each = option("columns", "speaker", f"{speakers}+{name}")
+        return f"They differ in {name!r}: score each, with the person as its group, with {each}."
     if systems := sheet.origins.get("architecture"):
         joined = option("columns", "architecture", f"{systems}+{name}")
         cures.append(f"make each value a system with {joined}")

@@ -1,11 +1,13 @@
 """Several sweeps, or sweeps and tables, as one set of results."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import pandas as pd
 
 from depool_stats.errors import InputError
 from depool_stats.results.bundle import Results
+from depool_stats.results.importing.groups import with_whole_groups
 from depool_stats.results.importing.identity import one_row_a_run
 from depool_stats.results.importing.sheet import Sheet
 from depool_stats.results.importing.tables import refuse_unlike_keys
@@ -28,6 +30,8 @@ _TABLE_KEYS = {
 
 def merge(parts: Mapping[str, Results]) -> Results:
     """A table beside the runs is kept only if every part has it."""
+    if any("backbone" in part.runs for part in parts.values()):
+        parts = {name: _with_backbone(part) for name, part in parts.items()}
     refuse_unlike_keys({name: list(part.runs.columns) for name, part in parts.items()})
     _refuse_unlike_studies(parts)
     everything = list(parts.values())
@@ -42,21 +46,34 @@ def merge(parts: Mapping[str, Results]) -> Results:
             )
         elif name == "predictions" and any(frame is not None for frame in frames):
             notes.append("Only some sources have predictions, so none are used.")
+    if "predictions" in tables:
+        tables["predictions"] = with_whole_groups(tables["predictions"])
     runs = _join([part.runs for part in everything])
     sheet = Sheet("", runs, roles={role: role for role in RUN_KEY if role in runs}, notes=notes)
     one_row_a_run(sheet, anonymous=True)
     metrics = {(part.metric, part.higher_is_better) for part in everything}
     metric, higher_is_better = metrics.pop() if len(metrics) == 1 else (None, None)
+    references = {part.against for part in everything if part.study}
     notes.append(f"Joined from {len(parts)} sources, whose settings may differ.")
     return Results(
         runs=sheet.cells.reset_index(drop=True),
         design=_common_design([part.design for part in everything]),
         metric=metric,
         higher_is_better=higher_is_better,
+        against=references.pop() if len(references) == 1 else None,
         synthetic=any(part.synthetic for part in everything),
         notes=list(dict.fromkeys(notes)),
         **tables,
     )
+
+
+def _with_backbone(part: Results) -> Results:
+    """A baseline, such as a classifier of hand-made features, may have no backbone."""
+    if "backbone" in part.runs:
+        return part
+    if part.predictions is not None:
+        part = replace(part, predictions=part.predictions.assign(backbone="none"))
+    return replace(part, runs=part.runs.assign(backbone="none"))
 
 
 def _common_design(designs: list[Design]) -> Design:

@@ -5,6 +5,7 @@ import pandas as pd
 
 from depool_stats.errors import InputError
 from depool_stats.metrics.scoring import DEFAULT_THRESHOLD, Predictions
+from depool_stats.results.importing.groups import with_whole_groups
 from depool_stats.results.importing.identity import drop_copies, refuse_duplicates
 from depool_stats.results.importing.scores import read_statuses
 from depool_stats.results.importing.sheet import FILE, Sheet, group_numbers, has_repeats
@@ -115,7 +116,7 @@ def check_predictions(sheet: Sheet) -> None:
     if has_repeats(sheet.cells, keys):
         drop_copies(sheet)
         refuse_duplicates(sheet, keys, "If they are clips, give each speaker's mean instead.")
-    table = sheet.cells
+    table = with_whole_groups(sheet.cells)
     if (
         "split" in keys
         and not sheet.ours
@@ -132,8 +133,8 @@ def check_predictions(sheet: Sheet) -> None:
             f"Speaker {table['speaker'][both].iloc[0]} has both labels. Correct one, or name the "
             f"column that tells two people apart with {option('columns', 'corpus', 'NAME')}."
         )
-    kept = [column for column in (*PREDICTION_COLUMNS, "status") if column in table]
-    sheet.cells = table[kept].reset_index(drop=True)
+    kept = [*PREDICTION_COLUMNS, "group", "status"]
+    sheet.cells = table.filter(list(dict.fromkeys(kept))).reset_index(drop=True)
 
 
 def refuse_gaps(sheet: Sheet) -> None:

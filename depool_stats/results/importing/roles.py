@@ -3,11 +3,18 @@
 import re
 from collections.abc import Collection
 
+import numpy as np
 import pandas as pd
 
 from depool_stats.results.importing import vocabulary
 from depool_stats.results.importing.sheet import FILE, ROW, Sheet, TableOptions
-from depool_stats.results.importing.vocabulary import KEY_ALIASES, ROLES, bare, column_meant
+from depool_stats.results.importing.vocabulary import (
+    KEY_ALIASES,
+    ROLES,
+    bare,
+    column_meant,
+    plain_name,
+)
 from depool_stats.tabular.columns import fold, quoted
 from depool_stats.tabular.numbers import parse_numbers
 from depool_stats.tabular.options import option
@@ -31,6 +38,10 @@ def find_roles(sheet: Sheet, options: TableOptions) -> None:
         if role in open_roles and role not in sheet.roles and len(found) == 1:
             sheet.assign(role, found[0])
     _recognise_predictions(sheet, [r for r in vocabulary.PREDICTION_ALIASES if r in open_roles])
+    if "group" in open_roles and {"speaker", "label"} <= set(sheet.roles):
+        _recognise_group(sheet)
+    elif "group" in sheet.roles and "speaker" not in sheet.roles:
+        raise sheet.error("only predictions have groups. Give each speaker's, or name no group.")
     if "seed" in open_roles:
         _recognise_replicates(sheet)
     _check_seeds(sheet, options)
@@ -41,21 +52,23 @@ def find_roles(sheet: Sheet, options: TableOptions) -> None:
 
 def _apply_overrides(sheet: Sheet, options: TableOptions) -> None:
     chosen = {}
-    used: set[str | None] = set()
+    used: set[str] = set()
     for role, name in options.columns.items():
         whole = column_meant(sheet.cells.columns, name)
         if not name or (whole is None and (role, name) == ("split", ROW)):
             continue
-        parts = (
-            [whole] if whole else [column_meant(sheet.cells.columns, n) for n in name.split("+")]
-        )
-        if None in parts:
+        names = [whole] if whole else name.split("+")
+        parts = [column_meant(sheet.cells.columns, each) or "" for each in names]
+        if not all(parts):
             if FILE in sheet.cells and role in map(fold, sheet.cells.columns):
                 continue  # meant for another of the files
             raise sheet.error(f"there is no column {name!r} for the {role}. {sheet.choices}")
-        if twice := used.intersection(parts):
+        # A person's column may be both the group and a part of the speaker's name.
+        is_joined = role == "speaker" and not whole
+        taken = [p for p in parts if not (is_joined and plain_name(p) in vocabulary.PERSONS)]
+        if twice := used.intersection(taken):
             raise sheet.error(f"{quoted(twice)} is given two roles. Keep one.")
-        used.update(parts)
+        used.update(taken)
         first, *more = (sheet.cells[part] for part in parts)
         chosen[role] = first.str.cat(more, sep=" / ").str.strip(" /") if more else first
         sheet.roles[role], sheet.origins[role] = " and ".join(map(repr, parts)), name
@@ -67,12 +80,12 @@ def _apply_overrides(sheet: Sheet, options: TableOptions) -> None:
 
 
 def _matches(sheet: Sheet, names: Collection[str]) -> list[str]:
-    found = [column for column in sheet.free if fold(bare(column)) in names]
+    found = [column for column in sheet.free if plain_name(column) in names]
     return [column for column in found if (sheet.cells[column] != "").any()]
 
 
 def _recognise(sheet: Sheet, role: str, aliases: Collection[str]) -> None:
-    found = _matches(sheet, [role, *aliases])
+    found = _matches(sheet, [role, *aliases]) if role not in sheet.roles else []
     if role in ("architecture", "backbone", "corpus"):
         # In a wide table `encoder` may be a system, with scores under it.
         found = [c for c in found if fold(c) == role or not _holds_scores(sheet.cells[c])]
@@ -114,6 +127,33 @@ def _recognise_predictions(sheet: Sheet, open_roles: list[str]) -> None:
         "speaker" in offered and _matches(sheet, outputs - {"score", "p"})
     ):
         raise sheet.error(f"predictions need the true labels. {offer_labels(sheet, sheet.free)}")
+
+
+def _recognise_group(sheet: Sheet) -> None:
+    """Take the one column that plainly groups the speakers, and ask about a doubtful one."""
+    cells, found = sheet.cells, _matches(sheet, vocabulary.PERSONS)
+    found = [column for column in found if cells[column].nunique() > 2]  # not `patient`: yes or no
+    for column in _matches(sheet, vocabulary.GROUPS):
+        if cells[column].nunique() > vocabulary.FEW_GROUPS:
+            found.append(column)
+            continue
+        corpus = cells.get("corpus", np.zeros(len(cells)))
+        is_of_speakers = cells.groupby([corpus, "speaker"])[column].nunique().max() == 1
+        is_diagnosis = cells.groupby(column)["label"].nunique().max() == 1
+        varies = cells.groupby(corpus)[column].nunique().max() > 1
+        if is_of_speakers and varies and not is_diagnosis:
+            found.append(column)
+    if len(found) == 1 and (
+        cells[found[0]].nunique() > vocabulary.FEW_GROUPS
+        or plain_name(found[0]) in vocabulary.PERSONS
+    ):
+        sheet.assign("group", found[0])
+    elif found:
+        raise sheet.error(
+            f"are speakers who share a value under {quoted(found)} independent of each other? If "
+            f"so, add {option('columns', 'group', '')}. If not, as in one person's sessions or a "
+            f"family, name the widest group: {option('columns', 'group', found[-1])}."
+        )
 
 
 def offer_labels(sheet: Sheet, columns: list[str]) -> str:

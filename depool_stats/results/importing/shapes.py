@@ -51,7 +51,7 @@ def require_keys(sheet: Sheet) -> None:
     if scores and (idle := (sheet.cells[["architecture", *scores]] == "").all(axis=1)).any():
         sheet.cells = sheet.cells[~idle]
         sheet.notes.append(f"Left out: {counted(idle.sum(), 'row')} with no system and no score.")
-    for role in (role for role in (*sheet.keys, "speaker") if role in sheet.roles):
+    for role in (role for role in (*sheet.keys, "speaker", "group") if role in sheet.roles):
         if (blank := sheet.cells[role] == "").any():
             raise sheet.error(
                 f"the {role} ({sheet.roles[role]}) is empty, in {counted(blank.sum(), 'row')} in "

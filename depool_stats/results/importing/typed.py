@@ -39,7 +39,7 @@ def is_ours(table: pd.DataFrame) -> bool:
 def typed_sheet(frame: pd.DataFrame, source: str) -> Sheet | None:
     names = set(frame.columns)
     predicted = names >= _PREDICTED
-    allowed = schema.PREDICTION_COLUMNS if predicted else _OF_RUNS
+    allowed = [*schema.PREDICTION_COLUMNS, "group"] if predicted else _OF_RUNS
     if "architecture" not in names or not names <= set(allowed) or frame.columns.has_duplicates:
         return None
     if frame.empty or any(frame.index.names) or frame.index.dtype.kind != "i":
@@ -47,8 +47,10 @@ def typed_sheet(frame: pd.DataFrame, source: str) -> Sheet | None:
     if "balanced_accuracy" not in names and {"sensitivity", "specificity"} <= names:
         return None
     ours, cells = is_ours(frame), {}
+    if "group" in names and not ours and frame["group"].nunique() <= vocabulary.FEW_GROUPS:
+        return None
     for name, column in frame.items():
-        if name in (*schema.RUN_KEY, "speaker", *_WORDS):
+        if name in (*schema.RUN_KEY, "speaker", "group", *_WORDS):
             if not all(_is_plain(name, level, ours, "seed" in names) for level in column.unique()):
                 return None
             cells[name] = column.array
@@ -75,7 +77,7 @@ def _is_plain(role: str, level: object, ours: bool, seeded: bool) -> bool:
     if not (level[:1].isalnum() and level[-1:].isalnum()):
         return False
     is_pooling = role == "architecture" and seeded and level in vocabulary.POOLINGS
-    if ours or is_pooling or role == "speaker":
+    if ours or is_pooling or role in ("speaker", "group"):
         return True
     if role in ("seed", "split"):
         return level.isdigit()

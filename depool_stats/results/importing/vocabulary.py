@@ -8,6 +8,7 @@ import pandas as pd
 
 from depool_stats.metrics.definitions import METRICS
 from depool_stats.metrics.names import exact_metric, metric_family
+from depool_stats.tabular import people
 from depool_stats.tabular.columns import fold, named_column, words
 
 
@@ -44,7 +45,7 @@ RUN_ALIASES = {
     "selection": [],
 }
 PREDICTION_ALIASES = {
-    "speaker": [*_named("speaker", "participant", "subject", "patient"), "spk", "spkid"],
+    "speaker": [*people.SPEAKER_NAMES, "patient", "speakername", "participantname", "subjectname"],
     "label": [
         *("ytrue", "y", "true", "truth", "target", "truelabel", "groundtruth", "gold", "actual"),
         *("labels", "diagnosis", "depressed"),
@@ -56,8 +57,14 @@ PREDICTION_ALIASES = {
     "prediction": ["pred", "ypred", "yhat", "predicted", "predictedlabel", "predlabel"],
     "threshold": [],
 }
-ROLES = {**KEY_ALIASES, **RUN_ALIASES, **PREDICTION_ALIASES}
-SPEAKER_NAMES = {"speaker", *ROLES["speaker"]}
+ROLES = {**KEY_ALIASES, **RUN_ALIASES, **PREDICTION_ALIASES, "group": []}
+SPEAKER_NAMES = set(PREDICTION_ALIASES["speaker"])
+# Beside the speaker's column, these name the person behind several speakers.
+PERSONS = {*SPEAKER_NAMES, *_numbered("person")}
+# These may group speakers. With few values, they may as well be a diagnosis or a kind of model.
+GROUPS = _numbered("group", "family", "household", "site")
+FEW_GROUPS = 5
+SESSIONS = {*_numbered("session", "visit", "recording", "interview", "utterance"), "id"}
 _ITEMS = {
     *SPEAKER_NAMES,
     *_numbered("item", "sample", "example", "question", "utterance", "utt", "sentence", "doc"),
@@ -135,6 +142,11 @@ def bare(name: str) -> str:
     return _TRACKER_PREFIX.sub("", name)
 
 
+def plain_name(column: str) -> str:
+    """The column's name as the lists here spell it."""
+    return fold(bare(column).removesuffix(" (unused)"))
+
+
 def column_meant(columns: Collection[str], name: str) -> str | None:
     """`named_column`, with or without a tracker's prefix."""
     plain = [column for column in columns if fold(bare(column)) == fold(name)]
@@ -160,7 +172,7 @@ def is_progress(name: str) -> bool:
 
 
 def is_item(name: str) -> bool:
-    return fold(bare(name).removesuffix(" (unused)")) in _ITEMS
+    return plain_name(name) in _ITEMS
 
 
 def is_setting(name: str) -> bool:

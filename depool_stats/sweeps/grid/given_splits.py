@@ -11,9 +11,10 @@ from depool_stats.corpora.corpus import Corpus
 from depool_stats.errors import InputError
 from depool_stats.splits import Protocol, Split
 from depool_stats.tabular.columns import find_column, fold, quoted, require_column
+from depool_stats.tabular.people import SPEAKER_NAMES
 from depool_stats.tabular.reading import read_table
 
-_SPEAKER_NAMES = ("speakerid", "participant", "participantid", "subject", "subjectid", "id")
+_SPEAKER_NAMES = (*SPEAKER_NAMES, "id")
 _ROLES = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["validation", "valid", "val", "dev", "devel", "development"], "validation"),

@@ -1,0 +1,52 @@
+"""Speakers who are not independent: one person's sessions, a family, a site."""
+
+import pandas as pd
+
+from depool_stats.errors import InputError
+from depool_stats.results.importing.sheet import group_numbers
+from depool_stats.results.schema import RUN_KEY
+from depool_stats.tabular.options import option
+
+
+def with_whole_groups(predictions: pd.DataFrame) -> pd.DataFrame:
+    """The predictions, with one group for each speaker, or an error if a group leaked.
+
+    Where tables were joined, a speaker has the group that any of them gives, or else is alone.
+    """
+    if "group" not in predictions:
+        return predictions
+    speakers = group_numbers(predictions, predictions.filter(["corpus", "speaker"]))
+    groups = predictions["group"].groupby(speakers)
+    if (torn := groups.transform("nunique") > 1).any():
+        raise InputError(
+            f"Speaker {predictions['speaker'][torn].iloc[0]} is in several groups. Correct that, "
+            f"or add {option('columns', 'group', '')} if the column does not group speakers."
+        )
+    predictions = predictions.assign(group=groups.transform("first").fillna(predictions["speaker"]))
+    if "split" in predictions:
+        _refuse_leaks(predictions)
+    return predictions
+
+
+def _refuse_leaks(predictions: pd.DataFrame) -> None:
+    """A fold that tests part of a group trained on the members that the other folds test."""
+
+    def count(column: str, within: list[str]) -> pd.Series:
+        return predictions[column].groupby(group_numbers(predictions, within)).transform("nunique")
+
+    run = [key for key in RUN_KEY if key in predictions]
+    one_seed = [key for key in run if key != "split"]
+    all_seeds = [key for key in one_seed if key != "seed"]
+    # A pass is the folds of one seed, unless each seed has only one fold.
+    in_pass = count("speaker", [*one_seed, "group"]).where(
+        count("split", one_seed) > 1, count("speaker", [*all_seeds, "group"])
+    )
+    leaked = (count("speaker", [*run, "group"]) < in_pass) & (count("split", all_seeds) > 1)
+    if leaked.any():
+        first = predictions[leaked].iloc[0]
+        raise InputError(
+            f"The speakers of group {first['group']} are tested in different folds of "
+            f"{first['architecture']}, so the group leaked into training and the scores are too "
+            "high. Train again with folds that keep each group whole, such as scikit-learn's "
+            f"StratifiedGroupKFold. If they are independent, add {option('columns', 'group', '')}."
+        )
