@@ -19,6 +19,7 @@ QUALIFIERS = {
     *("dev", "eval", "cv", "best", "final", "last", "max", "peak", "mean", "avg", "average"),
     *("macro", "micro", "weighted", "binary", "multiclass", "categorical", "sparse", "ovr", "ovo"),
     *("overall", "top1", "top5", "pct", "percent", "metric", "metrics", "summary"),
+    "none",  # lm-eval writes `acc,none` for a score with no filter
 }
 
 

@@ -26,6 +26,7 @@ WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 PARQUET_SUFFIXES = {".parquet", ".pq"}
 JSON_SUFFIXES = {".jsonl", ".ndjson", ".json"}
 ARCHIVE_SUFFIXES = {".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".7z", ".rar", ".zst"}
+_DOCUMENT_START = re.compile(r"[^\s,]")
 
 
 def refuse_beyond(limit: int, count: int, unit: str, path: Path) -> None:
@@ -188,38 +189,31 @@ def read_records(path: Path) -> pd.DataFrame:
     """JSON Lines, or a table in plain JSON. Nested keys are joined with dots."""
     text = read_text(path)
     refuse_beyond(MAX_ROWS, text.count("\n"), "lines", path)
-    decoder, space = json.JSONDecoder(parse_float=str, parse_int=str), re.compile(r"[\s,]*|$")
-    records: list[object] = []
-    at = 0
+    # Numbers stay text. `pandas.read_json` would round them, and take some for dates.
+    decoder = json.JSONDecoder(parse_float=str, parse_int=str)
+    documents, end = [], 0
     try:
-        while (gap := space.match(text, at)) and gap.end() < len(text):
-            value, at = decoder.raw_decode(text, gap.end())
-            records.extend(value if isinstance(value, list) else [value])
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON Lines: {error}.") from error
-    if len(records) == 1 and isinstance(records[0], dict):
-        records = _rows_of(records[0])
-    keys: set[str] = set()
-    for number, record in enumerate(records, 1):
-        if not isinstance(record, dict):
-            raise InputError(f"{path}: record {number} is not an object; write one for each row.")
-        keys.update(record)
-    _refuse_large_grid(len(records), len(keys), path)
+        while start := _DOCUMENT_START.search(text, end):
+            document, end = decoder.raw_decode(text, start.start())
+            documents.append(document)
+        records = _records_of(documents[0]) if len(documents) == 1 else documents
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON or JSON Lines: {error}.") from error
+    if not all(isinstance(record, dict) for record in records):
+        raise InputError(f"{path}: a record is not an object; write one for each row.")
+    _refuse_large_grid(len(records), len(set().union(*records)), path)
     return as_text(pd.json_normalize(records))
 
 
-def _rows_of(whole: dict[str, Any]) -> list[object]:
-    """One object may be the whole table: by column, or in pandas' `split` or `table` form."""
-    if isinstance(data := whole.get("data"), list):
-        if isinstance(names := whole.get("columns"), list) and all(
-            isinstance(r, list) for r in data
-        ):
-            return [dict(zip(map(str, names), row, strict=False)) for row in data]
-        return data
-    if whole and all(isinstance(column, list | dict) for column in whole.values()):
-        rows: dict[object, dict[str, object]] = {}
-        for name, column in whole.items():
-            for label, cell in column.items() if isinstance(column, dict) else enumerate(column):
-                rows.setdefault(label, {"": label})[name] = cell
-        return list(rows.values())
-    return [whole]
+def _records_of(whole: Any) -> list[Any]:
+    """The rows of a JSON document: one record, a list of them, or a form of pandas' `to_json`."""
+    if not isinstance(whole, dict):
+        return whole if isinstance(whole, list) else [whole]
+    if isinstance(whole.get("data"), list):
+        table = pd.DataFrame(whole["data"], columns=whole.get("columns"))
+    elif not all(isinstance(part, list | dict) for part in whole.values()):
+        return [whole]
+    else:
+        table = pd.DataFrame({name: pd.Series(part, dtype=object) for name, part in whole.items()})
+        table = (table.T if all(map(str.isdigit, whole)) else table).reset_index(names="")
+    return list(table.rename(columns=str).to_dict("records"))

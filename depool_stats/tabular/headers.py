@@ -33,6 +33,7 @@ def under_header(grid: pd.DataFrame, known: Collection[str], path: Path) -> pd.D
         and not any(fold(c) in known for c in cells[header])
     ):
         raise InputError(f"{path} has no header. Add a first row with the columns' names.")
+    _refuse_stacked_header(cells, header, path)
     if widths:
         _refuse_irregular(table, names[: widths[header]], known, path)
     # Under named columns, pandas writes the names of the index in a row of their own.
@@ -66,6 +67,17 @@ def _find_header(cells: np.ndarray, rows: list[int], known: Collection[str]) -> 
     if above and counts[above[-1]] > 1 and any(map(_FRACTION.fullmatch, cells[full])):
         return above[-1]
     return full
+
+
+def _refuse_stacked_header(cells: np.ndarray, header: int, path: Path) -> None:
+    """Scores may be named above the header, as `mean` and `std` are after pandas' `agg`."""
+    for column in cells.T[1:]:
+        has_scores = any(map(_FRACTION.fullmatch, column[header + 1 :]))
+        if has_scores and not column[header] and any(column[:header]):
+            raise InputError(
+                f"{path} has a header of several rows. Save the table with one row of names, and "
+                "one row for each run."
+            )
 
 
 def _refuse_irregular(

@@ -46,7 +46,8 @@ SAVED = {
     "columns.parquet": TABLE.set_index("speaker").to_parquet,
     "lines.jsonl": TABLE.to_json(orient="records", lines=True),
     **{
-        f"{way}.json": TABLE.to_json(orient=way) for way in ("records", "columns", "split", "table")
+        f"{way}.json": TABLE.to_json(orient=way)
+        for way in ("records", "columns", "split", "table", "index")
     },
 }
 

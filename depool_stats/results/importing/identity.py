@@ -104,6 +104,9 @@ def ask_about(sheet: Sheet, column: str) -> str:
     if systems := sheet.origins.get("architecture"):
         joined = option("columns", "architecture", f"{systems}+{name}")
         cures.append(f"make each value a system with {joined}")
+    if (corpora := sheet.origins.get("corpus")) and not vocabulary.is_setting(name):
+        joined = option("columns", "corpus", f"{corpora}+{name}")
+        cures.append(f"make each value a corpus with {joined}")
     roles = [role for role in ("corpus", "backbone", "seed", "split") if role not in sheet.roles]
     if roles and not vocabulary.is_setting(name):
         cures.append(f"say what it is with {option('columns', 'ROLE', name)} ({', '.join(roles)})")

@@ -4,7 +4,7 @@ import pandas as pd
 
 from depool_stats.errors import InputError
 from depool_stats.metrics.definitions import PRIMARY_METRIC
-from depool_stats.metrics.names import known_direction
+from depool_stats.metrics.names import known_direction, metric_family
 from depool_stats.results.importing import vocabulary
 from depool_stats.results.importing.vocabulary import bare, column_meant, is_metric
 from depool_stats.tabular.columns import quoted, words
@@ -40,7 +40,7 @@ def choose_metric(runs: pd.DataFrame, asked: str | None) -> str | None:
     """The column that was asked for; else balanced accuracy, or the only score, or None."""
     numeric = _numeric(runs)
     if asked is None:
-        choices = score_columns(runs)
+        choices = _without_training(score_columns(runs))
         if PRIMARY_METRIC in choices:
             return PRIMARY_METRIC
         return choices[0] if len(choices) == 1 else None
@@ -51,11 +51,19 @@ def choose_metric(runs: pd.DataFrame, asked: str | None) -> str | None:
     return found
 
 
+def _without_training(names: list[str]) -> list[str]:
+    """Nobody means `train_score` where there is also `test_score`."""
+    held_out = [name for name in names if not {"train", "training"}.intersection(words(name))]
+    families = set(map(metric_family, held_out)) - {None}
+    return [name for name in names if name in held_out or metric_family(name) not in families]
+
+
 def ask_for_metric(runs: pd.DataFrame) -> str:
     if not (choices := score_columns(runs)):
         return "No column holds scores."
     question = f"Choose one with {option('metric', 'NAME')}: {quoted(choices, 40)}."
-    if len(choices) > 1 and "corpus" not in runs and not any(map(is_metric, choices)):
+    may_be_corpora = not any(is_metric(name) or vocabulary.is_summary(name) for name in choices)
+    if len(choices) > 1 and "corpus" not in runs and may_be_corpora:
         question += f" If each is a corpus, add {option('wide', 'corpus')}."
     return question
 

@@ -11,24 +11,19 @@ from depool_stats.results.importing.metric import score_columns
 from depool_stats.results.importing.sheet import FILE, ROW, Sheet, TableOptions, has_repeats
 from depool_stats.tabular.columns import fold, quoted, words
 from depool_stats.tabular.options import option
+from depool_stats.text import counted
 
 # Standard errors by which scores may follow the rows' order by chance. A column called `iteration`
 # is suspect already, and a table with no such column may only have been sorted.
 _TREND_BY_ITERATION, _TREND_BY_ROW = 2.5, 3.5
+NUMBERED_COLUMNS = "the numbers that name the columns"
 _TIMES = {"fit_time", "score_time"}  # what `cross_validate` puts beside the scores
 _NO_FACTORS = vocabulary.BOOKKEEPING - {"id", "index", "n", "epochs", "time"}
 
 
 def find_runs(sheet: Sheet, options: TableOptions, metric: str | None) -> None:
     """Afterwards a row is a run, though a run may still be there twice."""
-    seeds_from = sheet.origins.get("seed", "")
-    if vocabulary.is_progress(seeds_from) and "seed" not in options.columns:
-        ordered = sheet.cells.sort_values("seed")
-        if _has_trend(ordered, [k for k in sheet.keys if k != "seed"], metric, _TREND_BY_ITERATION):
-            raise InputError(
-                f"The scores follow {seeds_from!r}. {_curve_cure(seeds_from, ordered['seed'])} If "
-                "the rows are independent runs all the same, rename that column to 'seed'."
-            )
+    _refuse_seeds_that_are_steps(sheet, options, metric)
     if not has_repeats(sheet.cells, sheet.keys):
         return
     _keep_ends_of_logs(sheet, metric)
@@ -39,6 +34,26 @@ def find_runs(sheet: Sheet, options: TableOptions, metric: str | None) -> None:
         if options.columns.get("seed") != "":
             _refuse_doubtful_runs(sheet, metric)
         sheet.notes.append("No column names the seed: each row counts as an independent run.")
+
+
+def _refuse_seeds_that_are_steps(sheet: Sheet, options: TableOptions, metric: str | None) -> None:
+    """A column called `iteration`, or columns named by bare numbers, may count either."""
+    origin = sheet.origins.get("seed", "")
+    is_doubtful = vocabulary.is_progress(origin) or origin == NUMBERED_COLUMNS
+    if not is_doubtful or "seed" in options.columns or options.wide:
+        return
+    ordered = sheet.cells.sort_values("seed")
+    if not _has_trend(ordered, [k for k in sheet.keys if k != "seed"], metric, _TREND_BY_ITERATION):
+        return
+    if origin == NUMBERED_COLUMNS:
+        raise InputError(
+            f"The scores follow {origin}, as a training curve does. If it is one, give each run's "
+            "final score. If each column is an independent run, name them seed1, seed2 and so on."
+        )
+    raise InputError(
+        f"The scores follow {origin!r}. {_curve_cure(origin, ordered['seed'])} If the rows are "
+        "independent runs all the same, rename that column to 'seed'."
+    )
 
 
 def refuse_curve_columns(sheet: Sheet) -> None:
@@ -142,7 +157,9 @@ def _refuse_doubtful_runs(sheet: Sheet, metric: str | None) -> None:
             f"each run's final score. {if_runs}"
         )
     if _has_copies(runs, keys):
-        raise InputError(f"Every row of a system has a duplicate. Delete the copies. {if_runs}")
+        raise InputError(f"More rows are duplicates than ties explain. Delete copies. {if_runs}")
+    if ties := runs.drop(columns=FILE, errors="ignore").duplicated().sum():
+        sheet.notes.append(f"Taken for ties, not copies: {counted(ties, 'identical row')}.")
 
 
 def shared_factors(runs: pd.DataFrame, keys: list[str]) -> list[str]:
@@ -168,7 +185,21 @@ def _has_trend(runs: pd.DataFrame, keys: list[str], metric: str | None, limit: f
     return bool(correlation > 0.5 and correlation * np.sqrt(len(size) - systems.ngroups) > limit)
 
 
-def _has_copies(rows: pd.DataFrame, keys: list[str]) -> bool:
-    """Small test sets tie often, but hardly so that each of a system's scores is there twice."""
-    times = rows.drop(columns=FILE, errors="ignore").value_counts(dropna=False).groupby(keys)
-    return bool(((times.min() == times.max()) & (times.min() > 1) & (times.size() > 3)).any())
+def _has_copies(runs: pd.DataFrame, keys: list[str]) -> bool:
+    """Whether more rows are there twice than ties explain. Small test sets tie often."""
+    times = runs.drop(columns=FILE, errors="ignore").value_counts(dropna=False)
+    each = times.groupby(keys)
+    if ((each.min() == each.max()) & (each.min() > 1) & (each.size() > 3)).any():
+        return True
+    by_chance = min((_expected_ties(runs, keys, name) for name in score_columns(runs)), default=0)
+    return bool((times == 2).sum() > 1 + by_chance + 3 * np.sqrt(by_chance))
+
+
+def _expected_ties(runs: pd.DataFrame, keys: list[str], score: str) -> float:
+    """The pairs that would tie if scores were normal, and came in steps of their smallest gap."""
+    scores = runs[score].where(np.isfinite(runs[score]))
+    corpora = scores.groupby(runs.get("corpus", np.zeros(len(runs))))
+    step = corpora.transform(lambda own: own.drop_duplicates().sort_values().diff().min())
+    systems = scores.groupby([runs[key] for key in keys])
+    chance = (step / (2 * np.sqrt(np.pi) * systems.transform("std"))).clip(upper=1).fillna(1)
+    return float((chance * (systems.transform("size") - 1) / 2).sum())

@@ -105,7 +105,7 @@ SUMMARIES = {
     *STATISTICS,
     *("standarddeviation", "standarderror", "total", "grandtotal", "overall", "count", "summary"),
     *("meanrank", "avgrank", "averagerank", "rank", "wins", "subtotal", "totals", "range", "iqr"),
-    *("diff", "difference"),
+    *("diff", "difference", "pvalue"),
 }
 _SUMMARIES_OF_RUNS = {"highest", "lowest", "ci", "95ci", "var"}
 POOLINGS = ("mean", "max")  # architectures that bear a summary's name
@@ -132,13 +132,15 @@ _SETTING = re.compile(
 _GENERAL = {"score", "result", "value", "metric", "performance"}
 _UNDIRECTED = {"rank", "cost", "latency", "distance", "divergence", "regret", "mase", "rmsle"}
 _TRACKER_PREFIX = re.compile(
-    r"^(?:params?|parameters?|metrics?|config|summary|hparams|args|tags)(?:\.|/|: ?)(?=.)", re.I
+    r"^(?:(?:params?|parameters?|metrics?|config|summary|hparams|args|tags)(?:\.|/|: ?)|params?_)"
+    r"(?=.)",
+    re.IGNORECASE,
 )
 KNOWN = {*map(fold, METRICS), "acc", *_GENERAL, *ROLES, *(n for ns in ROLES.values() for n in ns)}
 
 
 def bare(name: str) -> str:
-    """Without the prefix that MLflow or Weights & Biases adds."""
+    """Without the prefix that MLflow, Weights & Biases, Optuna or `GridSearchCV` adds."""
     return _TRACKER_PREFIX.sub("", name)
 
 

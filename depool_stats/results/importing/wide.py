@@ -6,7 +6,11 @@ import pandas as pd
 
 from depool_stats.results.importing import vocabulary
 from depool_stats.results.importing.names import systems_and_metrics
-from depool_stats.results.importing.replicates import items_cure, refuse_curve_columns
+from depool_stats.results.importing.replicates import (
+    NUMBERED_COLUMNS,
+    items_cure,
+    refuse_curve_columns,
+)
 from depool_stats.results.importing.roles import offer_labels
 from depool_stats.results.importing.scores import parse_scores
 from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions
@@ -140,6 +144,8 @@ def _lengthen_replicates(
     ]
     if summaries := [column for column in dropped if column not in replicates]:
         sheet.notes.append(f"Left out as summaries: the columns {quoted(summaries)}.")
+    if role == "seed" and all(map(str.isdigit, replicates)):
+        sheet.origins[role] = NUMBERED_COLUMNS
     _melt(sheet, role, groups, [*replicates, *summaries])
 
 

@@ -92,6 +92,11 @@ PLAIN = {
     "a negated loss": scored("test_neg_log_loss", seed=range(5)),
     "settings beside the score": SEEDS.assign(lr=0.001, n_params=[1.5] * 5 + [2.5] * 5),
     "cross_validate": with_times(FOLDS.drop(columns="fold")),
+    "cross_validate, with training scores": with_times(
+        FOLDS.drop(columns="fold").assign(train_score=1.3 - FOLDS["test_score"])
+    ),
+    "Optuna's names": SEEDS.rename(columns={"model": "params_model"}),
+    "lm-eval": scored("acc,none", task=list("abcd")).assign(**{"acc_stderr,none": 0.01}),
     "Lightning": lightning_log(),
     "Lightning, two spellings": lightning_log().assign(
         model=lambda log: ["GOOD", *log["model"][1:]]
@@ -122,6 +127,7 @@ DOUBTFUL = {
     "GridSearchCV": (GRID_SEARCH, "differ in 'param_C'"),
     "a setting": (scored(lr=[0.1, 0.01], seed=range(4)), "differ in 'lr'"),
     "an unknown column": (scored(language=["de", "fr"], seed=range(4)), "differ in 'language'"),
+    "a horizon": (scored(dataset=["a"], horizon=[96, 192], seed=range(4)), "value a corpus"),
     "Keras": (curves(), "training curve"),
     "Keras, with seeds": (scored(seed=range(3), epoch=range(3)), "training curve"),
     "a curve by iteration": (curves("iteration"), "training curve"),

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 from depool_stats.errors import InputError
+from depool_stats.results.sources import load_results
+from tests.results.importing.examples import curves
 from tests.results.importing.tables import BY_SYSTEM, EDAIC, RUNS, assert_holds, grid, load
 
 CSV = RUNS.to_csv(index=False)
@@ -54,7 +56,7 @@ def test_a_summary_row_is_left_out_and_noted(tmp_path, row):
         pd.concat([BY_SYSTEM, BY_SYSTEM.describe()]).to_csv(),
         pd.concat([BY_SYSTEM, BY_SYSTEM.agg(["mean", "std"])]),  # with no row labels
         BY_SYSTEM.assign(mean=BY_SYSTEM.mean(axis=1).round(3), max=BY_SYSTEM.max(axis=1), Rank=1),
-        BY_SYSTEM.assign(cnn_std=0.02),
+        BY_SYSTEM.assign(cnn_std=0.02, p_value=0.03),
         BY_SYSTEM.assign(Best=BY_SYSTEM.max(axis=1), Diff=BY_SYSTEM["cnn"] - BY_SYSTEM["gru"]),
         UNSEEDED.to_csv(index=False) + f"Mean,{UNSEEDED['accuracy'].mean():.2f}",
         UNSEEDED.to_csv(index=False) + f"gru (mean),{BY_SYSTEM['gru'].mean():.3f}",
@@ -143,3 +145,27 @@ def test_a_factor_hidden_by_unshared_seeds_is_noted(tmp_path):
 
 def test_the_best_test_score_is_marked_as_selected_on_test(tmp_path):
     assert load(tmp_path, RUNS.rename(columns={"accuracy": "best_test_acc"})).selection == "test"
+
+
+def test_a_few_copied_rows_stop_and_a_tie_is_noted(tmp_path):
+    runs = grid(model=list("abc"), seed=range(10)).drop(columns="seed")
+    runs = runs.assign(auc=np.random.default_rng(0).normal(0.7, 0.05, 30))
+    with pytest.raises(InputError, match="duplicates"):
+        load(tmp_path, pd.concat([runs, runs[::8]]))
+    assert "1 identical row" in load(tmp_path, pd.concat([runs, runs[:1]])).notes[0]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_a_spread_under_a_header_of_several_rows_is_never_offered(tmp_path, suffix):
+    summary = RUNS.groupby(["dataset", "model"]).agg({"accuracy": ["mean", "std"]})
+    path = tmp_path / f"summary.{suffix}"
+    (summary.to_csv if suffix == "csv" else summary.to_excel)(path)
+    with pytest.raises(InputError, match="header of several rows"):
+        load_results(path)
+
+
+def test_columns_named_by_bare_numbers_are_seeds_unless_the_scores_follow_them(tmp_path):
+    assert_holds(load(tmp_path, BY_SYSTEM.T.to_csv()), EDAIC)
+    by_epoch = curves().pivot(index="model", columns="epoch", values="accuracy")
+    with pytest.raises(InputError, match="training curve"):
+        load(tmp_path, by_epoch.to_csv())
