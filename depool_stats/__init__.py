@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from depool_stats.errors import InputError
 
 if TYPE_CHECKING:
+    from depool_stats.evaluation.api import evaluate
     from depool_stats.reporting.api import report
     from depool_stats.results.bundle import Results
     from depool_stats.results.sources import load_results, read_results
@@ -22,6 +23,7 @@ __all__ = [
     "Results",
     "collapse_model",
     "compare",
+    "evaluate",
     "extract",
     "load_results",
     "plan",
@@ -37,6 +39,7 @@ _HOMES = {
     "Results": "results.bundle",
     "collapse_model": "stats.effects.collapse",
     "compare": "stats.comparison",
+    "evaluate": "evaluation.api",
     "extract": "sweeps.api",
     "load_results": "results.sources",
     "plan": "stats.power.plan",

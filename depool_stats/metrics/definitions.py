@@ -46,6 +46,7 @@ class Metric:
     of_pairs: bool = False  # the score is a mean over pairs of one positive and one negative
     coin_toss: float = nan  # what guessing scores, if that does not depend on the classes' sizes
     failure: float = nan  # the most that a run is given if it failed; NaN for the worst run's score
+    needs_probabilities: bool = False  # scores that only order the speakers will not do
     one_class: bool = False  # a constant answer scores perfectly
     in_benchmark: bool = False  # every report shows it, as the DEPOOL paper does
 
@@ -168,6 +169,7 @@ _DEFINITIONS = [
         outcome=lambda each: (each.calibrated - each.positive) ** 2,
         formula=_mean,
         failure=0.25,
+        needs_probabilities=True,
     ),
     Metric(
         "log_loss",
@@ -178,6 +180,7 @@ _DEFINITIONS = [
         outcome=_surprise,
         formula=_mean,
         failure=log(2),
+        needs_probabilities=True,
     ),
     Metric("recall", True, SHARE),
     Metric("npv", True, SHARE),

@@ -13,7 +13,7 @@ from depool_stats.results.record import (
     read_study_file,
 )
 from depool_stats.results.store import UNITS_FOLDER, read_units
-from depool_stats.results.tabulation import Tabulation
+from depool_stats.results.stored_runs import StoredRuns
 from depool_stats.splits import FOLDS, Design
 
 
@@ -35,18 +35,21 @@ def read_sweep(folder: Path) -> Results:
     """Every stored run of the folder's study, whether or not the sweep has finished."""
     record = open_record(folder)
     units = [unit for _, unit in read_units(folder, record.adopted)]
-    whole, tabulation = [unit for unit in units if unit is not None], Tabulation(record)
-    tables = tabulation.tables(whole)
-    foreign = sum(not unit.all_ties() & tabulation.runs_by_tie.keys() for unit in whole)
+    on_test = record.settings.protocol == "paper"
+    folds = None if on_test or record.settings.custom_splits else FOLDS
+    design = Design("test" if on_test else "validation", folds, declared=True)
+    whole, stored = [unit for unit in units if unit is not None], StoredRuns(record, design)
+    tables = stored.tables(whole)
+    foreign = sum(not unit.all_ties() & stored.runs_by_tie.keys() for unit in whole)
     if tables["runs"].empty:
         why = f" Its stored runs are not those of its {STUDY_FILE}." if foreign else ""
         raise InputError(f"No run in {folder} has finished yet.{why} Run its sweep command again.")
     notes = []
-    if missing := [run for run in tabulation.grid if run not in tabulation.seen]:
+    if missing := [run for run in stored.grid if run not in stored.seen]:
         cells = list(dict.fromkeys(f"{run.backbone} on {run.corpus}" for run in missing))
         others = f" and {len(cells) - 4} more" if len(cells) > 4 else ""
         notes.append(
-            f"The sweep is unfinished: {len(missing):,} of {len(tabulation.grid):,} runs are "
+            f"The sweep is unfinished: {len(missing):,} of {len(stored.grid):,} runs are "
             f"missing, for {', '.join(cells[:4])}{others}. A sweep of the whole grid adds them."
         )
     if damaged := sum(unit is None for unit in units):
@@ -55,11 +58,10 @@ def read_sweep(folder: Path) -> Results:
         notes.append(f"Files of another study's runs were left out: {foreign}.")
     if record.removed:
         notes.append(f"Architectures that were run, then removed: {len(record.removed)}.")
-    rotating = record.settings.protocol == "crossval" and not record.settings.custom_splits
     return Results(
         **tables,
         study=record.model_dump(mode="json", exclude={"inputs", "adopted"}),
-        design=Design(tabulation.selection, FOLDS if rotating else None, declared=True),
+        design=design,
         metric=record.settings.metric,
         synthetic=record.synthetic,
         folder=folder,

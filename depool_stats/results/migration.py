@@ -18,6 +18,7 @@ from depool_stats.results.record import FORMAT_VERSION, Record, RunKey
 from depool_stats.results.store import Finished, read_units
 from depool_stats.results.ties import ties_of
 from depool_stats.splits import Split
+from depool_stats.targets import BINARY
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class _Claim:
     def by_run(self) -> Iterator[tuple[RunKey, np.ndarray]]:
         """Each run with its probabilities, `[epochs, held-out speakers]`."""
         for runs, history in zip(self.runs, self.unit.histories, strict=True):
-            yield from zip(runs, history.probabilities, strict=True)
+            yield from zip(runs, BINARY.predictions(history.log_odds), strict=True)
 
 
 def migrated(record: Record, folder: Path) -> Record:

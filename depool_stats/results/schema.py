@@ -22,7 +22,9 @@ RUN_COLUMNS = [
 ]
 WHOLE_COLUMNS = ["epoch", "collapsed", "collapsed_held_out"]  # whole numbers, or empty
 # A run that diverged or failed keeps its rows, with no probability, so that it stays counted.
+# Where speakers are grouped, `group` follows `speaker`.
 PREDICTION_COLUMNS = [*RUN_KEY, "speaker", "label", "probability", "threshold", "selection"]
+HALF_PREDICTION_COLUMNS = [*PREDICTION_COLUMNS, "draw", "half", "fold"]  # fold: test or validation
 
 TRACES = [
     "train_loss",
@@ -47,3 +49,13 @@ FEATURE_SCALE_COLUMNS = ["corpus", "backbone", "layer", "rms", "offset", "deviat
 SPEAKER_COLUMNS = ["corpus", "speaker", "label", "seconds", "clips"]  # then the attributes, as text
 # The role is train, validation or test; the seeds that use the split are parted by spaces.
 SPLIT_COLUMNS = ["corpus", "speaker", "split", "role", "seeds"]
+
+COLUMNS = {
+    "runs": RUN_COLUMNS,
+    "predictions": PREDICTION_COLUMNS,
+    "validation_predictions": PREDICTION_COLUMNS,
+    "second_predictions": PREDICTION_COLUMNS,
+    "half_predictions": HALF_PREDICTION_COLUMNS,
+    "epochs": EPOCH_COLUMNS,
+    "layer_weights": LAYER_WEIGHT_COLUMNS,
+}

@@ -4,7 +4,7 @@ import io
 import json
 import zipfile
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +13,9 @@ from depool_stats.features.cache import digest_of
 from depool_stats.files import write_atomically
 from depool_stats.ledger import file_digest
 from depool_stats.results.record import Ties
-from depool_stats.training.history import History
+from depool_stats.training.history import RECORDED, History
 
 UNITS_FOLDER = "units"
-_TRACES = [field.name for field in fields(History)]
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ class Finished:
 
     def store(self, folder: Path) -> None:
         arrays = {"ties": np.array(json.dumps(self.ties)), "feature_scales": self.feature_scales}
-        for name in _TRACES:
+        for name in RECORDED:
             arrays[name] = np.concatenate([getattr(each, name) for each in self.histories], -1)
         arrays["held_out"] = np.array([each.log_odds.shape[-1] for each in self.histories])
         content = io.BytesIO()
@@ -77,6 +76,6 @@ def _unpack(content: bytes, adopted: Mapping[str, Ties]) -> Finished:
     else:
         ties = json.loads(arrays["ties"].item())
     seeds, cuts = len(arrays["held_out"]), {"log_odds": arrays["held_out"].cumsum()[:-1]}
-    traces = [np.split(arrays[name], cuts.get(name, seeds), -1) for name in _TRACES]
+    traces = [np.split(arrays[name], cuts.get(name, seeds), -1) for name in RECORDED]
     histories = [History(*own) for own in zip(*traces, strict=True)]
     return Finished(ties, histories, arrays["feature_scales"])

@@ -1,211 +1,296 @@
-"""From stored histories to the results tables."""
+"""From histories to the results tables, for sweeps and for `evaluate` alike."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from depool_stats.metrics.definitions import METRICS
-from depool_stats.metrics.scoring import DEFAULT_THRESHOLD, score
 from depool_stats.results import schema
-from depool_stats.results.record import ROLE_LETTERS, Record, RunKey
-from depool_stats.results.store import Finished
-from depool_stats.results.ties import runs_by_tie
-from depool_stats.splits import Selection, Split
-from depool_stats.training.history import History, choose
+from depool_stats.results.held_out import NOBODY, TEST, VALIDATION, Answers, HeldOut
+from depool_stats.splits import Design, Split
+from depool_stats.targets import BINARY, Target
+from depool_stats.training.history import Choice, History
 
-_SCORES = [*METRICS, "collapsed"]
+_SCORES_AT_ONCE = 200_000  # bounds the memory that a large sweep's tables take to make
+_FOLDS = ("validation", "test")
+_ROLES = ("train", *_FOLDS)
+_NEED_PROBABILITIES = tuple(name for name, metric in METRICS.items() if metric.needs_probabilities)
 
 
 @dataclass(frozen=True)
-class _Corpus:
-    ids: np.ndarray
+class SplitCorpus:
+    """A corpus's speakers, and the split of every seed: the main runs' and the halves' together."""
+
+    speakers: Sequence[str]
     labels: np.ndarray
-    splits: dict[int, Split]
+    splits: Mapping[int, Split]
+    groups: Sequence[str] | None = None
 
 
-class _Rows:
-    """One table's rows, gathered in blocks of arrays and ordered by run at the end."""
+@dataclass
+class _Waiting:
+    """Histories that will be scored together, and the run that each of their rows is."""
 
-    def __init__(self) -> None:
-        self.columns: dict[str, list[np.ndarray]] = defaultdict(list)
-
-    def add(self, run: np.ndarray, **columns: Any) -> None:
-        blocks = np.broadcast_arrays(run, *columns.values())
-        for name, block in zip(["run", *columns], blocks, strict=True):
-            self.columns[name].append(block.ravel())
-
-    def frame(self, keys: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-        if not self.columns:
-            return pd.DataFrame(columns=names)
-        run = np.concatenate(self.columns.pop("run"))
-        order = run.argsort(kind="stable")
-        own = {name: np.concatenate(self.columns.pop(name))[order] for name in list(self.columns)}
-        shared = keys[[name for name in names if name in keys]].take(run[order])
-        return shared.reset_index(drop=True).assign(**own).reindex(columns=names)
+    histories: list[History] = field(default_factory=list)
+    seeds: list[int] = field(default_factory=list)
+    runs: list[int] = field(default_factory=list)
+    scores: int = 0
 
 
 class Tabulation:
-    def __init__(self, record: Record) -> None:
-        self.record, self.grid = record, record.runs()
-        self.runs_by_tie = runs_by_tie(record)
-        self.numbers = {run: number for number, run in enumerate(self.grid)}
-        self.selection: Selection = "test" if record.settings.protocol == "paper" else "validation"
-        self.corpora = {
-            name: _Corpus(np.array(list(each.speakers), object), each.labels, each.splits_by_seed())
-            for name, each in record.inputs.items()
-        }
-        self.tuned = {a.name: a.threshold == "validation" for a in record.settings.architectures}
-        self.rows: dict[str, _Rows] = defaultdict(_Rows)
-        self.scales: dict[tuple[str, str], np.ndarray] = {}
-        self.seen: set[RunKey] = set()
+    """`add` the histories in any order, then ask once for the `tables`.
 
-    def tables(self, units: Iterable[Finished]) -> dict[str, Any]:
-        """The tables of `Results`, by name."""
-        for unit in units:
-            self._add_unit(unit)
-        for failure in self.record.failures:
-            if failure.run not in self.seen:
-                self._add_failure(failure.run, failure.cause)
-        splits = [self.corpora[run.corpus].splits[run.seed] for run in self.grid]
-        keys = pd.DataFrame(self.grid).assign(
-            split=[split.name for split in splits],
-            train_speakers=[len(split.train) for split in splits],
-            test_speakers=[len(split.test) for split in splits],
-            selection=self.selection,
-        )
-        columns = {
-            "runs": schema.RUN_COLUMNS,
-            "predictions": schema.PREDICTION_COLUMNS,
-            "epochs": schema.EPOCH_COLUMNS,
-            "layer_weights": schema.LAYER_WEIGHT_COLUMNS,
-        }
-        if self.selection == "validation":
-            columns["validation_predictions"] = schema.PREDICTION_COLUMNS
-        tables = {name: self.rows[name].frame(keys, names) for name, names in columns.items()}
-        if not tables["runs"][schema.WHOLE_COLUMNS].isna().any(axis=None):
-            tables["runs"] = tables["runs"].astype(dict.fromkeys(schema.WHOLE_COLUMNS, int))
-        return tables | {
-            "feature_scales": self._feature_scales(),
-            "speakers": self._speakers(),
-            "splits": self._splits(),
-        }
+    Rows come in the order of `corpora`, `backbones`, `architectures` and each corpus's splits. A
+    run whose split lies in a half goes to `half_predictions` alone. The architectures in `tuned`
+    choose a threshold along with their epoch.
+    """
 
-    def _add_unit(self, unit: Finished) -> None:
-        """Only runs that have a tie of this study count, and each of those once."""
-        for ties, history in zip(unit.ties, unit.histories, strict=False):  # it may have no ties
-            by_cell: dict[tuple[str, str], dict[RunKey, int]] = defaultdict(dict)
-            for at, tie in enumerate(ties):
-                for run in self.runs_by_tie.get(tie, ()):
-                    if run not in self.seen:
-                        by_cell[run.corpus, run.backbone][run] = at
-            for cell, places in by_cell.items():
-                self.scales[cell] = unit.feature_scales
-                tuned = np.array([self.tuned[run.architecture] for run in places])
-                self._add_runs(list(places), history[np.array(list(places.values()))], tuned)
-
-    def _add_runs(self, runs: list[RunKey], history: History, tuned: np.ndarray) -> None:
-        """Runs of one seed and cell, which share their split."""
-        self.seen.update(runs)
-        corpus = self.corpora[runs[0].corpus]
-        split, numbers = corpus.splits[runs[0].seed], np.array([self.numbers[r] for r in runs])
-        choice = choose(history, corpus.labels, split, tuned)
-        probabilities, labels = history.probabilities, corpus.labels[split.held_out]
-        sides = {"validation": slice(len(split.validation)), "test": slice(-len(split.test), None)}
-        scores = {
-            f"{side}_{name}": values
-            for side, own in sides.items()
-            if len(labels[own])
-            for name, values in score(
-                labels[own], probabilities[..., own], choice.thresholds
-            ).items()
-        }
-        self.rows["epochs"].add(
-            numbers[:, None],
-            epoch=np.arange(1, probabilities.shape[1] + 1),
-            **{name: getattr(history, name).astype(float) for name in schema.TRACES},
-            spread=probabilities.std(-1),
-            validation_loss=choice.validation_loss,
-            **scores,
-        )
-
-        at, diverged = (np.arange(len(runs)), choice.index), history.diverged_at
-        ok = diverged == 0
-        chosen = np.where(ok[:, None], probabilities[at], np.nan)
-        thresholds = np.where(ok, choice.thresholds[at], DEFAULT_THRESHOLD)
-        self.rows["runs"].add(
-            numbers,
-            status=np.where(ok, "ok", "diverged"),
-            epoch=np.where(ok, choice.index + 1, np.nan),
-            **{name: np.where(ok, scores[f"test_{name}"][at], np.nan) for name in _SCORES},
-            collapsed_held_out=score(labels, chosen, thresholds, [])["collapsed"],
-            cause=[f"a loss or score was not finite in epoch {n}" if n else "" for n in diverged],
-        )
-        self._add_predictions(numbers, corpus, split, chosen, thresholds)
-        weights = history.layer_weights[at][ok].astype(float)
-        self.rows["layer_weights"].add(
-            numbers[ok, None], layer=np.arange(weights.shape[1]), weight=weights
-        )
-
-    def _add_failure(self, run: RunKey, cause: str) -> None:
-        self.seen.add(run)
-        corpus, numbers = self.corpora[run.corpus], np.array([self.numbers[run]])
-        empty = dict.fromkeys([*_SCORES, *schema.WHOLE_COLUMNS], np.nan)
-        self.rows["runs"].add(numbers, status="failed", cause=cause, **empty)
-        split = corpus.splits[run.seed]
-        unknown = np.full((1, len(split.held_out)), np.nan)
-        self._add_predictions(numbers, corpus, split, unknown, np.array([DEFAULT_THRESHOLD]))
-
-    def _add_predictions(
+    def __init__(
         self,
-        numbers: np.ndarray,
-        corpus: _Corpus,
-        split: Split,
-        probabilities: np.ndarray,
-        thresholds: np.ndarray,
+        corpora: Mapping[str, SplitCorpus],
+        backbones: Sequence[str],
+        architectures: Sequence[str],
+        design: Design,
+        tuned: Collection[str] = (),
+        target: Target = BINARY,
     ) -> None:
-        parts = np.split(probabilities, [len(split.validation)], 1)
-        tables = {"validation_predictions": split.validation, "predictions": split.test}
-        for (table, who), part in zip(tables.items(), parts, strict=True):
-            self.rows[table].add(
-                numbers[:, None],
-                speaker=corpus.ids[who],
-                label=corpus.labels[who],
-                probability=part,
-                threshold=thresholds[:, None],
-            )
+        self.corpora, self.design, self.target = corpora, design, target
+        self.tuned = np.array([name in tuned for name in architectures])
+        seeds = sorted({seed for corpus in corpora.values() for seed in corpus.splits})
+        # A run is known by its place in this grid, counted row by row.
+        self.axes: dict[str, Sequence[Any]] = {
+            "corpus": list(corpora),
+            "backbone": backbones,
+            "architecture": architectures,
+            "seed": seeds,
+        }
+        self.shape = [len(names) for names in self.axes.values()]
+        self.places = [{name: at for at, name in enumerate(names)} for names in self.axes.values()]
+        self.waiting: dict[tuple[Any, ...], _Waiting] = defaultdict(_Waiting)
+        self.blocks: dict[str, list[dict[str, np.ndarray]]] = defaultdict(list)
+        self.only_probabilities = True
+        self._texts: dict[str, Any] = {}
 
-    def _feature_scales(self) -> pd.DataFrame:
-        cells = dict.fromkeys(run[:2] for run in self.grid)
-        rows = [
-            (*cell, layer, *scales)
-            for cell in cells
-            for layer, scales in enumerate(self.scales.get(cell, ()))
-        ]
-        return pd.DataFrame(rows, columns=schema.FEATURE_SCALE_COLUMNS)
+    def add(
+        self, corpus: str, backbone: str, architectures: Sequence[str], seed: int, history: History
+    ) -> None:
+        """One seed's runs. The history's leading axis is that of `architectures`."""
+        corpora, backbones, names, seeds = self.places
+        first = (corpora[corpus] * len(backbones) + backbones[backbone]) * len(names)
+        in_half = self.corpora[corpus].splits[seed].half is not None
+        layers = None if history.layer_weights is None else history.layer_weights.shape[-1]
+        given = [each is not None for each in vars(history).values()]
+        kind = (corpus, in_half, history.log_odds.shape[1], layers, *given)
+        waiting = self.waiting[kind]
+        waiting.histories.append(history)
+        waiting.seeds.append(seed)
+        waiting.runs += [(first + names[name]) * len(seeds) + seeds[seed] for name in architectures]
+        waiting.scores += history.log_odds.size
+        if waiting.scores > _SCORES_AT_ONCE:
+            self._score(corpus, in_half, self.waiting.pop(kind))
 
-    def _speakers(self) -> pd.DataFrame:
-        rows = [
-            each.attributes
-            | {"corpus": corpus, "speaker": name}
-            | {"label": each.label, "seconds": each.seconds, "clips": each.clips}
-            for corpus, inputs in self.record.inputs.items()
-            for name, each in inputs.speakers.items()
-        ]
-        table = pd.DataFrame(rows).astype({"seconds": float})
-        return table[list(dict.fromkeys([*schema.SPEAKER_COLUMNS, *table]))]
+    def add_failure(
+        self, corpus: str, backbone: str, architecture: str, seed: int, cause: str
+    ) -> None:
+        """A run that left no history. It keeps its rows, with no probability."""
+        unknown = np.full((1, 1, len(self.corpora[corpus].splits[seed].held_out)), np.nan)
+        history = History(unknown, failure=np.array([cause], object))
+        self.add(corpus, backbone, [architecture], seed, history)
+
+    def tables(self) -> dict[str, Any]:
+        """The tables of `Results` that have rows, by name; and `runs` in any case."""
+        for (corpus, in_half, *_), waiting in self.waiting.items():
+            self._score(corpus, in_half, waiting)
+        if "runs" not in self.blocks:
+            return {"runs": pd.DataFrame(columns=schema.RUN_COLUMNS)}
+        tables = {name: self._frame(name) for name in list(self.blocks)}
+        return tables | {"splits": self._splits()}
+
+    def _score(self, corpus: str, in_half: bool, waiting: _Waiting) -> None:
+        own, runs = self.corpora[corpus], np.array(waiting.runs)
+        _, _, architecture, _ = np.unravel_index(runs, self.shape)
+        speakers = _held_out_speakers(own.splits, waiting.seeds, in_half)
+        held = HeldOut(
+            waiting.histories, speakers, own.labels, self.tuned[architecture], self.target
+        )
+        if held.only_orders is not None and held.only_orders.any():
+            self.only_probabilities = False
+        on_test = self.design.chosen_on_test
+        choice = held.choice_of_paper() if on_test else held.choice_of(VALIDATION)
+        answers = {"predictions": held.answers(TEST, choice)}
+        if self.design.folds is not None and not on_test:
+            answers["second_predictions"] = held.answers(VALIDATION, held.choice_of(TEST))
+        if in_half:
+            for fold, each in zip((TEST, VALIDATION), answers.values(), strict=True):
+                self._add_answers("half_predictions", corpus, runs, each, fold)
+            return
+        validation = held.answers(VALIDATION, choice)
+        self._add_runs(runs, held, choice, held.run_scores(validation, answers["predictions"]))
+        if not on_test:
+            answers["validation_predictions"] = validation
+        for table, each in answers.items():
+            self._add_answers(table, corpus, runs, each, TEST)
+        self._add_traces(runs, held, choice)
+
+    def _add_runs(
+        self, runs: np.ndarray, held: HeldOut, choice: Choice, scores: dict[str, np.ndarray]
+    ) -> None:
+        status, cause = np.full(len(runs), "ok", object), np.full(len(runs), "", object)
+        failure = held.trace("failure")
+        for at in np.flatnonzero(held.diverged_at):
+            if failure is not None and failure[at]:
+                status[at], cause[at] = "failed", failure[at]
+            else:
+                status[at] = "diverged"
+                cause[at] = f"a loss or score was not finite in epoch {held.diverged_at[at]}"
+        epoch = np.where(held.diverged_at == 0, choice.index + 1, np.nan)
+        self.blocks["runs"].append(
+            dict(run=runs, status=status, epoch=epoch, cause=cause, **scores)
+        )
+
+    def _add_answers(
+        self, table: str, corpus: str, runs: np.ndarray, answers: Answers, fold: int
+    ) -> None:
+        present = answers.speakers != NOBODY
+        speakers = answers.speakers[present]
+        block = {
+            "run": runs.repeat(present.sum(1)),
+            "speaker": self._first_speakers[corpus] + speakers,
+            "label": self.corpora[corpus].labels[speakers],
+            "probability": answers.predictions[present],
+            "threshold": answers.thresholds[present],
+            "fold": np.full(len(speakers), fold),
+        }
+        self.blocks[table].append(block)
+
+    def _add_traces(self, runs: np.ndarray, held: HeldOut, choice: Choice) -> None:
+        ok = held.diverged_at == 0
+        if (weights := held.trace("layer_weights")) is not None:
+            chosen = weights[held.runs, choice.index][ok].astype(float)
+            layers = np.arange(weights.shape[-1])
+            self._add_grid("layer_weights", run=runs[ok, None], layer=layers, weight=chosen)
+        traces = {name: held.trace(name) for name in schema.TRACES}
+        if all(trace is None for trace in traces.values()):
+            return
+        columns = {name: np.array(trace, float) for name, trace in traces.items()}  # None is NaN
+        for fold in [TEST] if self.design.chosen_on_test else [VALIDATION, TEST]:
+            for name, values in held.scores_by_epoch(fold, choice.thresholds).items():
+                columns[f"{_FOLDS[fold]}_{name}"] = values
+        columns |= {"spread": held.spread(), "validation_loss": choice.loss}
+        self._add_grid("epochs", run=runs[:, None], epoch=np.arange(held.epochs) + 1, **columns)
+
+    def _add_grid(self, table: str, **columns: np.ndarray) -> None:
+        grids = np.broadcast_arrays(*columns.values())
+        self.blocks[table].append(dict(zip(columns, map(np.ravel, grids), strict=True)))
+
+    def _frame(self, table: str) -> pd.DataFrame:
+        blocks = self.blocks.pop(table)
+        order = np.concatenate([block["run"] for block in blocks]).argsort(kind="stable")
+        own = {
+            name: np.concatenate([block.pop(name) for block in blocks])[order]
+            for name in list(blocks[0])
+        }
+        places = dict(zip(self.axes, np.unravel_index(own["run"], self.shape), strict=True))
+        of_split = places["corpus"] * self.shape[-1] + places["seed"]
+        places |= dict.fromkeys(self._of_splits, of_split)
+        if "speaker" in own:
+            places |= dict.fromkeys(["speaker", "group"], own["speaker"]) | {"fold": own["fold"]}
+        if table == "runs" and not np.isnan(own["epoch"]).any():
+            own |= {name: own[name].astype(int) for name in schema.WHOLE_COLUMNS}
+        names = list(schema.COLUMNS[table])
+        if "speaker" in names and any(each.groups is not None for each in self.corpora.values()):
+            names.insert(names.index("speaker") + 1, "group")
+        if not self.only_probabilities:
+            names = [name for name in names if not name.endswith(_NEED_PROBABILITIES)]
+        empty = np.full(len(order), np.nan)
+        columns = {
+            name: self._values(name).take(places[name]) if name in places else own.get(name, empty)
+            for name in names
+        }
+        return pd.DataFrame(columns, copy=False)
 
     def _splits(self) -> pd.DataFrame:
-        roles = {letter: role for role, letter in ROLE_LETTERS.items()}
-        rows = [
-            (corpus, speaker, split.name, roles[letter], seeds)
-            for corpus, inputs in self.record.inputs.items()
-            for split in inputs.splits
-            for seeds in [" ".join(map(str, split.seeds))]
-            for speaker, letter in zip(inputs.speakers, split.roles, strict=True)
-            if letter in roles
-        ]
-        return pd.DataFrame(rows, columns=schema.SPLIT_COLUMNS)
+        """Each speaker's role in each split of the main runs."""
+        keys, speakers, roles = [], [], []
+        for corpus, own in self.corpora.items():
+            seeds = defaultdict(list)
+            for seed, split in own.splits.items():
+                if split.half is None:
+                    seeds[split.name].append(seed)
+            for name, sharing in seeds.items():
+                role = np.full(len(own.labels), -1)
+                for at, side in enumerate(_ROLES):
+                    role[getattr(own.splits[sharing[0]], side)] = at
+                keys.append((corpus, name, " ".join(map(str, sharing))))
+                speakers.append(self._first_speakers[corpus] + np.flatnonzero(role >= 0))
+                roles.append(role[role >= 0])
+        rows = np.arange(len(keys)).repeat([len(each) for each in roles])
+        corpus_of, split_of, seeds_of = (
+            _column(each).take(rows) for each in zip(*keys, strict=True)
+        )
+        speaker = self._values("speaker").take(np.concatenate(speakers))
+        columns = (
+            corpus_of,
+            speaker,
+            split_of,
+            _column(_ROLES).take(np.concatenate(roles)),
+            seeds_of,
+        )
+        return pd.DataFrame(dict(zip(schema.SPLIT_COLUMNS, columns, strict=True)), copy=False)
+
+    def _values(self, column: str) -> Any:
+        """What a column's places stand for. Text is converted once, and then only indexed."""
+        if column not in self._texts:
+            corpora = self.corpora.values()
+            if column == "speaker":
+                values = [name for each in corpora for name in each.speakers]
+            elif column == "group":
+                named = (each.speakers if each.groups is None else each.groups for each in corpora)
+                values = [name for names in named for name in names]
+            else:
+                values = list({**self.axes, **self._of_splits, "fold": _FOLDS}[column])
+            self._texts[column] = _column(values)
+        return self._texts[column]
+
+    @cached_property
+    def _of_splits(self) -> dict[str, list[Any]]:
+        """Columns that follow from the split, for each corpus and then each seed."""
+        nobody = np.empty(0, int)
+        absent = Split("", nobody, nobody, nobody)
+        seeds = self.axes["seed"]
+        splits = [each.splits.get(seed, absent) for each in self.corpora.values() for seed in seeds]
+        return {
+            "split": [split.name for split in splits],
+            "train_speakers": [len(split.train) for split in splits],
+            "test_speakers": [len(split.test) for split in splits],
+            "draw": [split.draw or 0 for split in splits],
+            "half": [split.half or 0 for split in splits],
+            "selection": [self.design.selection] * len(splits),
+        }
+
+    @cached_property
+    def _first_speakers(self) -> dict[str, int]:
+        """Where each corpus starts among the speakers of all."""
+        sizes = [len(each.labels) for each in self.corpora.values()]
+        return {name: sum(sizes[:at]) for at, name in enumerate(self.corpora)}
+
+
+def _column(values: Sequence[Any]) -> Any:
+    return pd.array(list(values), dtype="str") if isinstance(values[0], str) else np.array(values)
+
+
+def _held_out_speakers(splits: Mapping[int, Split], seeds: list[int], in_half: bool) -> np.ndarray:
+    """[seed, fold, place]. Its width depends on no batch, and so neither does any rounding."""
+    alike = [split for split in splits.values() if (split.half is not None) == in_half]
+    width = max(max(len(split.validation), len(split.test)) for split in alike)
+    distinct, rows = np.unique(seeds, return_inverse=True)
+    speakers = np.full((len(distinct), 2, width), NOBODY)
+    for row, seed in zip(speakers, distinct.tolist(), strict=True):
+        row[VALIDATION, : len(splits[seed].validation)] = splits[seed].validation
+        row[TEST, : len(splits[seed].test)] = splits[seed].test
+    return np.asarray(speakers[rows])

@@ -14,6 +14,7 @@ from depool_stats.models.specification import Architecture, Recipe
 from depool_stats.models.stacked.layout import Layout
 from depool_stats.models.stacked.streams import stream
 from depool_stats.splits import Split
+from depool_stats.targets import BINARY, Target
 from depool_stats.training.history import History
 from depool_stats.training.normalisation import normalise
 from depool_stats.training.optimiser import StackOptimiser
@@ -36,9 +37,10 @@ class Stack:
         architectures: Sequence[Architecture],
         recipe: Recipe,
         device: str = "cpu",
+        target: Target = BINARY,
     ) -> None:
         self.labels, self.splits, self.recipe = labels, list(splits.values()), recipe
-        self.seeds = list(splits)
+        self.seeds, self.target = list(splits), target
         self.device, self.dtype = torch.device(device), speakers[0].mean.dtype
         self.clip_counts = np.array([speaker.clips for speaker in speakers])
         layers, width = speakers[0].mean.shape
@@ -49,7 +51,8 @@ class Stack:
         self.optimisers = [StackOptimiser(head, recipe.weight_decay) for head in self.heads]
         self.orders = [stream(seed, "batch order") for seed in splits]
         training_sets = [split.train for split in self.splits]
-        self.class_weights = [1 / np.bincount(labels[train]) for train in training_sets]
+        everyone = np.arange(len(labels))
+        self.weights = [target.weights(labels, np.isin(everyone, own)) for own in training_sets]
         self.views = {
             how: normalise(speakers, how, training_sets)
             for how in dict.fromkeys(each.normalisation for each in architectures)
@@ -78,15 +81,15 @@ class Stack:
         return [outputs[head] for head in self.heads]
 
     def losses(self, members: Members) -> Tensor:
-        """Class-weighted cross-entropy, `[architectures, runs]`; zero for a run that sits out."""
-        signs, shares = np.zeros((2, len(members), max(map(len, members))))
+        """The target's weighted loss, `[architectures, runs]`; zero for a run that sits out."""
+        labels, shares = np.zeros((2, len(members), max(map(len, members))))
         for run, own in enumerate(members):
-            weights = self.class_weights[run][self.labels[own]]
-            signs[run, : len(own)] = 2 * self.labels[own] - 1
+            weights = self.weights[run][own]
+            labels[run, : len(own)] = self.labels[own]
             shares[run, : len(own)] = weights / weights.sum()
         log_odds = torch.stack([output.log_odds for output in self.outputs(members)])
-        sign, share = torch.from_numpy(np.stack([signs, shares])).to(log_odds)
-        return -(F.logsigmoid(sign * log_odds) * share).sum(-1)
+        label, share = torch.from_numpy(np.stack([labels, shares])).to(log_odds)
+        return (self.target.loss(log_odds, label, F.logsigmoid) * share).sum(-1)
 
     def update(self, members: Members) -> None:
         for optimiser in self.optimisers:
@@ -158,21 +161,3 @@ class Stack:
                 groups.append([])
             groups[-1].append(speaker)
         return [np.array(group) for group in groups]
-
-
-def train_runs(
-    speakers: Sequence[SpeakerFeatures],
-    labels: np.ndarray,
-    splits: Mapping[int, Split],
-    architectures: Sequence[Architecture],
-    recipe: Recipe,
-    device: str = "cpu",
-) -> dict[tuple[str, int], History]:
-    """Train each architecture on each seed of `splits`. Histories are keyed by name and seed."""
-    stack = Stack(speakers, labels, splits, architectures, recipe, device)
-    by_seed = stack.histories([stack.epoch() for _ in range(recipe.epochs)])
-    return {
-        (architecture.name, seed): history[at]
-        for at, architecture in enumerate(architectures)
-        for seed, history in by_seed.items()
-    }

@@ -26,7 +26,10 @@ def loaded_by(*packages):
     ("packages", "forbidden"),
     [
         (["cli"], {*HEAVY, "numpy", "pandas", "pydantic"}),
-        (["corpora", "tabular", "results", "stats", "reporting"], {*HEAVY, "depool_stats.sweeps"}),
+        (
+            ["corpora", "tabular", "results", "stats", "reporting", "evaluation"],
+            {*HEAVY, "depool_stats.sweeps"},
+        ),
         (["models", "training"], {"ray", "transformers", "pandas", "depool_stats.sweeps"}),
     ],
 )

@@ -5,6 +5,8 @@ import torch
 
 from depool_stats.features.tensors import SpeakerFeatures
 from depool_stats.models.specification import POOLINGS, Architecture, Sizes
+from depool_stats.training.learner import fitted
+from depool_stats.training.neural import NeuralLearner
 
 # Every axis has a size of its own, so that a transposition cannot go unseen.
 SMALL = Sizes(
@@ -54,3 +56,13 @@ def corpus(count, seed=0, longest=12, effect=0.0):
 
 def stored(clips, dtype=torch.float64):
     return [SpeakerFeatures.from_clips(each, dtype) for each in clips]
+
+
+def train_runs(speakers, labels, splits, architectures, recipe):
+    """Histories by architecture's name and seed."""
+    learner = NeuralLearner(architectures, recipe)
+    return {
+        (name, seed): history[at]
+        for seed, history in fitted(learner, speakers, labels, splits).items()
+        for at, name in enumerate(learner.systems)
+    }

@@ -1,7 +1,5 @@
 """Stacked runs stay separate, and test speakers teach them nothing."""
 
-from dataclasses import asdict
-
 import numpy as np
 import pytest
 import torch
@@ -14,9 +12,9 @@ from analyses.correspondence import plain_twin
 from depool_stats.features.tensors import feature_scales
 from depool_stats.models.specification import Architecture, Recipe
 from depool_stats.splits import split_for_seed
-from depool_stats.training.history import choose
-from depool_stats.training.loop import Stack, train_runs
-from tests.training.simulated import ALL, CUSTOM, SMALL, STILL, corpus, stored
+from depool_stats.training.history import RECORDED
+from depool_stats.training.loop import Stack
+from tests.training.simulated import ALL, CUSTOM, SMALL, STILL, corpus, stored, train_runs
 
 RECIPE = Recipe(epochs=2, sizes=SMALL)
 VARIANTS = [
@@ -32,8 +30,10 @@ def splits_of(labels, seeds):
 
 
 def assert_same(first, second):
-    for name, trace in asdict(first).items():
-        assert_allclose(trace, getattr(second, name), rtol=1e-7, atol=1e-10, err_msg=name)
+    for name in RECORDED:
+        assert_allclose(
+            getattr(first, name), getattr(second, name), rtol=1e-7, atol=1e-10, err_msg=name
+        )
 
 
 def test_adding_seeds_or_architectures_changes_no_run_dropout_included():
@@ -67,18 +67,18 @@ def test_one_runs_nan_stays_in_that_run(dtype, broken):
             head.get_parameter(broken).data[1] = torch.nan
         histories.append(stack.histories([stack.epoch(), stack.epoch()]))
     clean, poisoned = histories
-    assert poisoned[1].diverged_at.tolist() == [1, 0] * 3
+    assert np.isnan(poisoned[1].train_loss[:, 0]).tolist() == [True, False] * 3
     assert_same(clean[0], poisoned[0])
     assert_same(clean[2], poisoned[2])
     assert_same(clean[1][np.array([1, 3, 5])], poisoned[1][np.array([1, 3, 5])])
 
 
 @pytest.mark.parametrize("changed", ["features", "labels"])
-def test_test_speakers_change_neither_the_weights_nor_the_chosen_epoch(changed):
+def test_held_out_speakers_change_no_weights(changed):
     clips, labels = corpus(30, effect=0.5)
     split = split_for_seed(labels, 0)
     other_clips, other_labels = list(clips), labels.copy()
-    for speaker in split.test:
+    for speaker in split.held_out:
         if changed == "features":
             other_clips[speaker] = 5 + 3 * clips[speaker].repeat(2, 1, 1)
         else:
@@ -86,14 +86,10 @@ def test_test_speakers_change_neither_the_weights_nor_the_chosen_epoch(changed):
     outcomes = []
     for features, truth in ((clips, labels), (other_clips, other_labels)):
         stack = Stack(stored(features), truth, {0: split}, EVERYTHING, RECIPE)
-        history = stack.histories([stack.epoch() for _ in range(5)])[0]
-        tuned = np.array([each.threshold == "validation" for each in EVERYTHING])
-        weights = [each for head in stack.heads for each in head.parameters()]
-        outcomes.append((weights, choose(history, truth, split, tuned)))
-    (weights, choice), (other_weights, other_choice) = outcomes
-    assert all(torch.equal(*pair) for pair in zip(weights, other_weights, strict=True))
-    assert np.array_equal(choice.index, other_choice.index) and len(set(choice.index)) > 1
-    assert_allclose(choice.thresholds, other_choice.thresholds)
+        for _ in range(5):
+            stack.epoch()
+        outcomes.append([each for head in stack.heads for each in head.parameters()])
+    assert all(torch.equal(*pair) for pair in zip(*outcomes, strict=True))
 
 
 @pytest.mark.parametrize("how", ["standardise", "layer_norm"])
@@ -162,7 +158,7 @@ def test_feature_scales_are_those_of_all_clips_together():
 @pytest.mark.parametrize("held_on", ["meta", "cpu"])
 def test_no_tensor_is_left_on_the_host_when_training_on_another_device(held_on):
     """The meta device computes nothing, but refuses to mix with the host as a GPU does."""
-    clips, labels = corpus(12, longest=4)
+    clips, labels = corpus(13, longest=4)
     speakers = [each.to(held_on) for each in stored(clips, torch.bfloat16)]
     stack = Stack(speakers, labels, splits_of(labels, [0, 1]), EVERYTHING, RECIPE, "meta")
     stack.losses(next(stack.batches())).sum().backward()

@@ -23,7 +23,6 @@ from depool_stats.hardware import repeatable_arithmetic
 from depool_stats.models.custom import check_training, refusing_exit
 from depool_stats.results.store import Finished
 from depool_stats.sweeps.execution.tasks import Extracted, Extraction, Fault, Step, Task, Unit
-from depool_stats.training.loop import Stack
 
 NEWS_SECONDS = 1
 Blobs = Mapping[str, Path | np.ndarray]  # a task's files on this machine, or their bytes
@@ -69,16 +68,13 @@ class TaskRunner:
             if architecture.source is not None:
                 check_training(architecture, unit.recipe.sizes)
         speakers, scales = self._hold(unit, lambda: _load_features(unit, blobs))
-        stack = Stack(
-            speakers, unit.labels, unit.splits, unit.architectures, unit.recipe, unit.device
-        )
-        epochs, next_news = [], 0.0
-        for done in range(unit.recipe.epochs):
-            if time.monotonic() > next_news:  # one driver hears from hundreds of workers
+        next_news = 0.0
+        for progress in unit.learner.fit(speakers, unit.labels, unit.splits):
+            if progress.histories is not None:
+                yield Step(1, Finished(unit.ties(), list(progress.histories.values()), scales))
+            elif time.monotonic() > next_news:  # one driver hears from hundreds of workers
                 next_news = time.monotonic() + NEWS_SECONDS
-                yield Step(done / unit.recipe.epochs)
-            epochs.append(stack.epoch())
-        yield Step(1, Finished(unit.ties(), list(stack.histories(epochs).values()), scales))
+                yield Step(progress.share)
 
 
 def _block(blob: Path | np.ndarray) -> np.ndarray:

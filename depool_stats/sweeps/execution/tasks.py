@@ -14,6 +14,8 @@ from depool_stats.models.specification import Architecture, Recipe
 from depool_stats.results.record import RunKey, Ties
 from depool_stats.results.store import Finished
 from depool_stats.splits import Split
+from depool_stats.training.learner import Learner
+from depool_stats.training.neural import NeuralLearner
 
 PROCESS_BYTES = 0.5e9  # Python, PyTorch and Ray
 
@@ -115,12 +117,13 @@ class Unit:
         ]
 
     @property
+    def learner(self) -> Learner:
+        return NeuralLearner(self.architectures, self.recipe, self.device)
+
+    @property
     def cost(self) -> float:
-        per_clip = 0.8e-9 * self.extractor.layers * self.extractor.width + sum(
-            12e-6 if each.pooling == "bigru" else 2e-6 for each in self.architectures
-        )
-        epoch = self.clips * per_clip + 1.5e-4 * len(self.labels) * len(self.architectures)
-        return epoch * self.recipe.epochs * len(self.splits)
+        values = self.extractor.layers * self.extractor.width
+        return self.learner.cost(len(self.labels), self.clips, values) * len(self.splits)
 
     @property
     def memory_bytes(self) -> float:

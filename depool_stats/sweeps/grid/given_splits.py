@@ -113,7 +113,7 @@ def _split(
         role: np.flatnonzero(ids.isin(rows["speaker"][rows["role"] == role]))
         for role in ("train", "validation", "test")
     }
-    split = Split(name, **sides)
+    split = Split(name, *sides.values())
     if protocol == "paper":
         split = split.merged()
         del sides["validation"]

@@ -14,6 +14,7 @@ from depool_stats import InputError
 from depool_stats.cli.main import main
 from depool_stats.sweeps.execution import runner
 from depool_stats.sweeps.storage.output import claimed
+from depool_stats.training import loop
 from tests.sweeps.small import QUICK_OPTIONS, audio_corpus, module, run, sweep, units
 
 
@@ -47,14 +48,14 @@ def test_a_failing_run_spares_the_rest_sets_the_status_and_is_retried(corpus, ou
 
 
 def test_out_of_memory_is_retried_with_less_at_once(corpus, out, monkeypatch):
-    stack = runner.Stack
+    stack = loop.Stack
 
     def cramped(speakers, labels, splits, architectures, *rest):
         if len(splits) * len(architectures) > 1:
             runner.torch.empty(2**60, dtype=runner.torch.uint8)
         return stack(speakers, labels, splits, architectures, *rest)
 
-    monkeypatch.setattr(runner, "Stack", cramped)
+    monkeypatch.setattr(loop, "Stack", cramped)
     assert list(sweep(corpus, out).runs["status"]) == ["ok"] * 4 and len(units(out)) == 4
 
 

@@ -1,0 +1,1 @@
+"""`evaluate`: estimators through the design of a sweep, in memory."""
