@@ -18,7 +18,7 @@ from analyses.plain_features import PlainEncoder
 from depool_stats.corpora.audio import read_speech
 from depool_stats.corpora.loading import load_corpora
 from depool_stats.features.checkpoints import download, find_backbone
-from depool_stats.features.clips import cut_clips
+from depool_stats.features.extraction import cut_clips
 
 SEEDS = {"speech": 20, "awkward": 10}
 

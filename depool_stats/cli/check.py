@@ -65,9 +65,8 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 
 def run(namespace: argparse.Namespace) -> int:
     from depool_stats.console import say, tell
-    from depool_stats.corpora.describing import as_json, as_summary
+    from depool_stats.corpora.describing import as_json, as_summary, write_manifest
     from depool_stats.corpora.loading import inspect_corpora, refuse_problems
-    from depool_stats.corpora.manifest import write_manifest
     from depool_stats.errors import InputError
 
     target = namespace.write_manifest

@@ -43,7 +43,7 @@ _MOST_MOMENTS_DIFFERING, _LONGEST_DIFFERENCE = 0.15, 4
 
 
 @dataclass(frozen=True)
-class Use:
+class SpeakerAudio:
     """One speaker's spans of one recording."""
 
     speaker: str
@@ -64,18 +64,18 @@ class Use:
 class Copy:
     """`second` repeats `first`. The times say where the shared sound starts in each file."""
 
-    first: Use
-    second: Use
+    first: SpeakerAudio
+    second: SpeakerAudio
     first_seconds: float
     second_seconds: float
 
 
-def find_copies(uses: Sequence[Use]) -> Iterator[Copy]:
+def find_copies(uses: Sequence[SpeakerAudio]) -> Iterator[Copy]:
     """At most one copy for each pair of speakers."""
     if not uses:
         return
     accused = set()
-    for one, other, shift in sorted(_offers(uses)):
+    for one, other, shift in sorted(_candidate_pairs(uses)):
         first, second = uses[one], uses[other]
         if (first.speaker, second.speaker) in accused:
             continue
@@ -91,19 +91,21 @@ def find_copies(uses: Sequence[Use]) -> Iterator[Copy]:
             yield Copy(first, second, start * FRAME_SECONDS, (start + shift) * FRAME_SECONDS)
 
 
-def _offers(uses: Sequence[Use]) -> set[tuple[int, int, int]]:
+def _candidate_pairs(uses: Sequence[SpeakerAudio]) -> set[tuple[int, int, int]]:
     """Pairs of uses that share words, each with the shift in frames at which they share most."""
     words = [use.fingerprint.words[use.used] for use in uses]
     # In a short recording no whole word may survive a lossy codec, but a part of one does.
     short = [each if len(each) * FRAME_SECONDS < _PLENTY_SECONDS else each[:0] for each in words]
-    parts = [_votes(uses, [each & part for each in short]) for part in _WORD_PARTS]
-    by_bands = pd.concat([_votes(uses, words), *parts])
+    parts = [_hash_matches(uses, [each & part for each in short]) for part in _WORD_PARTS]
+    by_bands = pd.concat([_hash_matches(uses, words), *parts])
     loudness = [loudness_words(use.fingerprint.levels)[use.used[:_LOUDNESS_FRAMES]] for use in uses]
-    by_loudness = _votes(uses, loudness)
-    return _likeliest(by_bands, _PARTNERS_BY_BANDS) | _likeliest(by_loudness, _PARTNERS_BY_LOUDNESS)
+    by_loudness = _hash_matches(uses, loudness)
+    return _best_matches(by_bands, _PARTNERS_BY_BANDS) | _best_matches(
+        by_loudness, _PARTNERS_BY_LOUDNESS
+    )
 
 
-def _votes(uses: Sequence[Use], words: Sequence[np.ndarray]) -> pd.DataFrame:
+def _hash_matches(uses: Sequence[SpeakerAudio], words: Sequence[np.ndarray]) -> pd.DataFrame:
     """A row for each word that two speakers share. `words` are those of each use's first frames."""
     word = np.concatenate(words)
     frame = np.concatenate([use.used[: len(own)] for use, own in zip(uses, words, strict=True)])
@@ -127,7 +129,8 @@ def _votes(uses: Sequence[Use], words: Sequence[np.ndarray]) -> pd.DataFrame:
     return pd.concat(votes)
 
 
-def _likeliest(votes: pd.DataFrame, partners: int) -> set[tuple[int, int, int]]:
+def _best_matches(votes: pd.DataFrame, partners: int) -> set[tuple[int, int, int]]:
+    """Each recording's few best partners, as two indices and the shift in frames between them."""
     totals = votes.groupby(["one", "other", "shift"], as_index=False)["weight"].sum()
     best = totals.sort_values("weight", ascending=False, kind="stable")
     best = best.drop_duplicates(["one", "other"])
@@ -147,7 +150,7 @@ def _look_alike(first: Fingerprint, second: Fingerprint, frames: np.ndarray, shi
     return bool(one @ other > _LEAST_LEVEL_CORRELATION * np.sqrt((one @ one) * (other @ other)))
 
 
-def _read(use: Use, frames: np.ndarray) -> np.ndarray:
+def _read(use: SpeakerAudio, frames: np.ndarray) -> np.ndarray:
     """The sound of these frames, or of pieces spread evenly over them if they are many."""
     runs = np.split(frames, np.flatnonzero(np.diff(frames) > 1) + 1)
     pieces = [run[at:][:_PIECE_FRAMES] for run in runs for at in range(0, len(run), _PIECE_FRAMES)]

@@ -7,11 +7,12 @@ so that is decoded from the start.
 
 import hashlib
 import io
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import BinaryIO
 
 import av
 import numpy as np
@@ -34,13 +35,31 @@ class Undecodable(Exception):
     """The message completes a sentence that starts with the file's name."""
 
 
-class Recording(Protocol):
+class Recording(ABC):
+    """An open audio file, decoded as a stream of blocks that cannot go back."""
+
     rate: int
     channels: int
 
-    def blocks(self, first: int = 0, last: int = headers.UNKNOWN) -> Iterator[np.ndarray]:
-        """Float32 `[samples, channels]` from `first` up to `last`. Calls must move forwards."""
+    def __init__(self, stream: Iterator[np.ndarray]) -> None:
+        self._stream, self._position = stream, 0
+        self._held = np.empty((0, 0), np.float32)  # decoded, and not yet asked for
 
+    def blocks(self, first: int, last: int) -> Iterator[np.ndarray]:
+        """Float32 `[samples, channels]` from `first` up to `last`. Calls must move forwards."""
+        while self._position < last:
+            if not len(self._held):
+                self._held = next(self._stream, self._held)
+                if not len(self._held):
+                    return
+            wanted = self._held[: last - self._position]
+            self._held = self._held[len(wanted) :]
+            skipped = max(first - self._position, 0)
+            self._position += len(wanted)
+            if skipped < len(wanted):
+                yield wanted[skipped:]
+
+    @abstractmethod
     def is_cut_short(self, samples: int) -> bool:
         """Whether the file promises more than the `samples` that decoding all of it gave."""
 
@@ -94,36 +113,15 @@ def _open_with_libsndfile(file: BinaryIO) -> soundfile.SoundFile | None:
     return None
 
 
-class _Forwards:
-    """Cuts the asked samples out of a stream of blocks that cannot go back."""
-
-    def __init__(self, stream: Iterator[np.ndarray]) -> None:
-        self._stream, self._position = stream, 0
-        self._held = np.empty((0, 0), np.float32)
-
-    def take(self, first: int, last: int) -> Iterator[np.ndarray]:
-        while self._position < last:
-            if not len(self._held):
-                self._held = next(self._stream, self._held)
-                if not len(self._held):
-                    return
-            wanted = self._held[: last - self._position]
-            self._held = self._held[len(wanted) :]
-            skipped = max(first - self._position, 0)
-            self._position += len(wanted)
-            if skipped < len(wanted):
-                yield wanted[skipped:]
-
-
-class _Libsndfile:
+class _Libsndfile(Recording):
     def __init__(self, sound: soundfile.SoundFile, file: BinaryIO) -> None:
         self.rate, self.channels = sound.samplerate, sound.channels
         self._sound, self._file = sound, file
-        self._forwards = _Forwards(self._read(sound.frames))
+        super().__init__(self._read(sound.frames))
 
-    def blocks(self, first: int = 0, last: int = headers.UNKNOWN) -> Iterator[np.ndarray]:
+    def blocks(self, first: int, last: int) -> Iterator[np.ndarray]:
         if self._sound.format == "OGG" or not self._sound.seekable():
-            return self._forwards.take(first, last)
+            return super().blocks(first, last)
         if first != self._sound.tell():
             self._sound.seek(min(first, self._sound.frames))
         return self._read(last - first)
@@ -146,7 +144,7 @@ class _Libsndfile:
         return headers.lacks_bytes(sound) or stated - samples > headers.SLACK_SECONDS * self.rate
 
 
-class _FFmpeg:
+class _FFmpeg(Recording):
     def __init__(self, container: av.container.InputContainer, file: BinaryIO) -> None:
         if len(tracks := container.streams.audio) > 1:
             raise Undecodable(f"holds {len(tracks)} audio tracks. Save the right one as a file")
@@ -159,10 +157,7 @@ class _FFmpeg:
         if (opening := next(frames, None)) is None:
             raise Undecodable("holds no audio")
         self.rate, self.channels = opening.sample_rate, opening.layout.nb_channels
-        self._forwards = _Forwards(self._gather(chain([opening], frames)))
-
-    def blocks(self, first: int = 0, last: int = headers.UNKNOWN) -> Iterator[np.ndarray]:
-        return self._forwards.take(first, last)
+        super().__init__(self._gather(chain([opening], frames)))
 
     def _frames(self) -> Iterator[av.AudioFrame]:
         # Tags between joined MP3s do not decode. Anywhere else, a gap would shift later times.

@@ -1,12 +1,18 @@
-"""What `check` prints."""
+"""What `check` prints and writes."""
 
 import json
 from collections import Counter
 from dataclasses import asdict
+from functools import cache
+from pathlib import Path
 from statistics import median
 
-from depool_stats.corpora.corpus import Speaker
+import pandas as pd
+
+from depool_stats.corpora.corpus import Corpus, Speaker
 from depool_stats.corpora.loading import Inspection
+from depool_stats.corpora.roles import inert_name
+from depool_stats.tabular.writing import write_csv
 
 
 def as_json(found: Inspection) -> str:
@@ -69,3 +75,27 @@ def _totals(speakers: list[Speaker]) -> str:
         f"{len(speakers):>9,}{speech if seconds else '-':>11}{sum(clips):>9,}"
         f"   {min(clips):,} to {max(clips):,}, median {median(clips):g}"
     )
+
+
+def write_manifest(corpus: Corpus, path: Path) -> None:
+    """Write a manifest that reads back as the same speakers, groups, labels and speech."""
+    folder = path.resolve().parent
+
+    @cache
+    def spelt(file: Path) -> str:
+        whole = file.parent.resolve() / file.name
+        return (whole.relative_to(folder) if whole.is_relative_to(folder) else whole).as_posix()
+
+    rows = []
+    for speaker in corpus.speakers:
+        who = {"speaker": speaker.id, "path": None, "label": speaker.label, "group": speaker.group}
+        attributes = {inert_name(name): value for name, value in speaker.attributes.items()}
+        for span in speaker.spans:
+            times = {"start": span.start_seconds, "end": span.end_seconds}
+            channel = None if span.channel is None else str(span.channel)
+            rows.append(
+                {**who, "path": spelt(span.path), **times, "channel": channel, **attributes}
+            )
+        for part in speaker.ready:
+            rows.append({**who, "path": spelt(part.path), "backbone": part.backbone, **attributes})
+    write_csv(pd.DataFrame(rows).dropna(axis=1, how="all"), path, private=True)

@@ -1,4 +1,4 @@
-"""What a manifest or a corpus's folder claims, before it is held against the files."""
+"""What a manifest or a corpus's folder claims, before it is checked against the files."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from depool_stats.corpora.probing import Probe, Track
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedFile:
     """A file, or a span of one. No end means the end of the file."""
 
     path: Path
@@ -25,16 +25,18 @@ class Entry:
 
 @dataclass
 class ListedSpeaker:
-    """A speaker whose label is missing has a problem on record, and still gets files checked."""
+    """A speaker as listed. With no label a problem is on record, but the files are checked."""
 
     label: int | None
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[ListedFile] = field(default_factory=list)
     attributes: dict[str, str] = field(default_factory=dict)
     group: str | None = None
 
 
 @dataclass
 class Listing:
+    """One corpus while it is read: its speakers, and all that `check` will say about it."""
+
     name: str
     reading: list[str] = field(default_factory=list)  # sentences on how it was understood
     notes: list[str] = field(default_factory=list)  # and on columns that were not used
@@ -74,7 +76,7 @@ class Listing:
         return cut
 
     def match(self, labelled: Mapping[str, ListedSpeaker], recorded: Collection[str]) -> list[str]:
-        """Enrol those with both a label and recordings. People often hold part of a corpus."""
+        """List and return the speakers with both a label and recordings, and record the others."""
         for speaker in sorted({*labelled, *recorded}):
             if speaker not in recorded:
                 self.correct("speaker left out: no recording", speaker, "only a label was found")

@@ -4,7 +4,7 @@ import math
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
@@ -12,26 +12,24 @@ from pathlib import Path
 import pandas as pd
 
 from depool_stats.corpora.channels import question_channels, read_channels
-from depool_stats.corpora.corpus import Corpus, Span
 from depool_stats.corpora.groups import read_groups
-from depool_stats.corpora.listing import Entry, ListedSpeaker, Listing
+from depool_stats.corpora.listing import ListedFile, ListedSpeaker, Listing
 from depool_stats.corpora.options import CorpusOptions
 from depool_stats.corpora.probing import holds_features, probe_all
 from depool_stats.corpora.roles import (
     KNOWN_NAMES,
+    Manifest,
     chosen_columns,
     find_roles,
-    inert_name,
     notes_on_unused,
 )
-from depool_stats.corpora.times import read_times
+from depool_stats.corpora.times import SpanReader
 from depool_stats.errors import InputError
 from depool_stats.results.schema import SPEAKER_COLUMNS
 from depool_stats.tabular.columns import fold, loosely
 from depool_stats.tabular.labels import read_labels
 from depool_stats.tabular.numbers import parse_numbers
 from depool_stats.tabular.reading import UNNAMED, read_table
-from depool_stats.tabular.writing import write_csv
 
 DEFAULT_BACKBONE = "features"
 _NO_SCORE_CODES = (-999, -99, -88, -9, 88, 99, 888, 999, 9999)
@@ -39,45 +37,23 @@ _OTHER_VOICES = {"interviewer", "inv", "investigator", "examiner", "therapist", 
 
 
 def read_manifest(path: Path, options: CorpusOptions) -> Listing:
+    """The speakers that a manifest lists, with how it was read and what is wrong with it."""
     table = read_table(path, known=KNOWN_NAMES, sheet=options.sheet)
     folder = Path(os.path.abspath(path)).parent  # noqa: PTH100 (a link keeps its own name)
     listing = Listing(folder.name or "corpus" if path.stem.lower() == "manifest" else path.stem)
     chosen = chosen_columns(table, options.columns)
     listing.options_used |= chosen.keys()
-    columns = find_roles(table, chosen, path)
-    table = _complete_rows(listing, table, columns)
-    speakers = table[columns["speaker"]]
+    manifest = Manifest(listing, table, find_roles(table, chosen, path), chosen)
+    _drop_incomplete_rows(manifest)
+    _add_files(manifest, folder)
 
-    locate = cache(partial(_locate, folder, names_in=cache(_names_in)))
-    files = [locate(written) for written in table[columns["path"]]]
-    channels = read_channels(listing, table, columns, chosen)
-    tracks = [
-        (file, None if holds_features(file) else channel)
-        for file, channel in zip(files, channels, strict=True)
-    ]
-    # What a column means can depend on the files: a duration may be just the file's length.
-    listing.probes = probe_all(tracks)
-    probes = [listing.probes[track] for track in tracks]
-    starts, ends = read_times(listing, table, columns, chosen, probes)
-    question_channels(listing, table, columns, chosen, probes)
-    backbones = table[columns["backbone"]] if "backbone" in columns else [""] * len(table)
-    for speaker, (file, channel), start, end, backbone in zip(
-        speakers, tracks, starts, ends, backbones, strict=True
-    ):
-        entry = Entry(
-            file,
-            0.0 if math.isnan(start) else start,
-            None if math.isnan(end) else end,
-            (backbone or DEFAULT_BACKBONE) if holds_features(file) else None,
-            channel,
-        )
-        listing.speakers.setdefault(speaker, ListedSpeaker(None)).entries.append(entry)
-
+    columns, speakers = manifest.columns, manifest.cells("speaker")
     named = ", ".join(f"{role} from {name!r}" for role, name in columns.items() if name != role)
     listing.reading.insert(0, f"A manifest{f', with {named}' if named else ''}.")
     _refuse_lookalikes(listing)
-    _add_labels(listing, speakers, table[columns["label"]], options)
-    further = table.drop(columns=[name for role, name in columns.items() if role != "group"])
+    _add_labels(listing, speakers, manifest.cells("label"), options)
+    columns.pop("group", None)  # it is weighed with the other columns that might name groups
+    further = manifest.table[manifest.unused]
     further = further.drop(columns=read_groups(listing, speakers, further, chosen))
     _refuse_other_voices(listing, speakers, further)
     listing.notes += notes_on_unused(further, columns, path)
@@ -85,20 +61,41 @@ def read_manifest(path: Path, options: CorpusOptions) -> Listing:
     return listing
 
 
-def _complete_rows(
-    listing: Listing, table: pd.DataFrame, columns: Mapping[str, str]
-) -> pd.DataFrame:
-    speakers, paths = table[columns["speaker"]], table[columns["path"]]
+def _drop_incomplete_rows(manifest: Manifest) -> None:
+    speakers, paths = manifest.cells("speaker"), manifest.cells("path")
     complete = (speakers != "") & (paths != "")
-    listing.problems += [
+    manifest.listing.problems += [
         f"row {row} ({speakers[row] or paths[row]}) has no {'path' if speakers[row] else 'speaker'}"
         ". Fill it in, or delete the row"
-        for row in table.index[~complete]
+        for row in speakers.index[~complete]
     ]
-    return table[complete]
+    manifest.table = manifest.table[complete]
+
+
+def _add_files(manifest: Manifest, folder: Path) -> None:
+    """List each row's file, span and channel under its speaker."""
+    listing, table = manifest.listing, manifest.table
+    locate = cache(partial(_locate, folder, names_in=cache(_names_in)))
+    files, channels = map(locate, manifest.cells("path")), read_channels(manifest)
+    tracks = [
+        (file, None if holds_features(file) else channel)
+        for file, channel in zip(files, channels, strict=True)
+    ]
+    # What a column means can depend on the files: a duration may be just the file's length.
+    listing.probes = probe_all(tracks)
+    probes = [listing.probes[track] for track in tracks]
+    starts, ends = SpanReader(manifest, probes).read()
+    question_channels(manifest, probes)
+    backbones = manifest.cells("backbone") if "backbone" in manifest.columns else [""] * len(table)
+    rows = zip(manifest.cells("speaker"), tracks, starts.fillna(0), ends, backbones, strict=True)
+    for speaker, (file, channel), start, end, backbone in rows:
+        backbone = (backbone or DEFAULT_BACKBONE) if holds_features(file) else None
+        entry = ListedFile(file, start, None if math.isnan(end) else end, backbone, channel)
+        listing.speakers.setdefault(speaker, ListedSpeaker(None)).entries.append(entry)
 
 
 def _names_in(folder: Path) -> dict[str, list[str]]:
+    """The folder's files, by their names without letter case or accent form."""
     names = defaultdict(list)
     with suppress(OSError):
         for each in folder.iterdir():
@@ -123,7 +120,7 @@ def _locate(folder: Path, written: str, names_in: Callable[[Path], dict[str, lis
 
 
 def _refuse_lookalikes(listing: Listing) -> None:
-    """One person under two spellings could train under one and be tested under the other."""
+    """Stop at ids that are one name spelt twice: one could train while the other is tested."""
     seen: dict[str, str] = {}
     for speaker in listing.speakers:
         if (other := seen.setdefault(loosely(speaker), speaker)) != speaker:
@@ -211,31 +208,3 @@ def _add_attributes(listing: Listing, speakers: pd.Series, further: pd.DataFrame
         name = f"{column} (manifest)" if is_taken else column
         for speaker, value in by_speaker.first().dropna().items():
             listing.speakers[str(speaker)].attributes[name] = value
-
-
-def _cells(span: Span) -> dict[str, object]:
-    channel = {} if span.channel is None else {"channel": str(span.channel)}
-    return {"start": span.start_seconds, "end": span.end_seconds, **channel}
-
-
-def write_manifest(corpus: Corpus, path: Path) -> None:
-    """A manifest that reads back as the same speakers, groups, labels and speech."""
-    folder = path.resolve().parent
-
-    @cache
-    def spelt(file: Path) -> str:
-        whole = file.parent.resolve() / file.name
-        return (whole.relative_to(folder) if whole.is_relative_to(folder) else whole).as_posix()
-
-    rows = []
-    for speaker in corpus.speakers:
-        parts: list[tuple[Path, Mapping[str, object]]] = [
-            *((span.path, _cells(span)) for span in speaker.spans),
-            *((ready.path, {"backbone": ready.backbone}) for ready in speaker.ready),
-        ]
-        attributes = {inert_name(name): value for name, value in speaker.attributes.items()}
-        group = {} if speaker.group is None else {"group": speaker.group}
-        for file, details in parts:
-            who = {"speaker": speaker.id, "path": spelt(file), "label": speaker.label}
-            rows.append({**who, **group, **details, **attributes})
-    write_csv(pd.DataFrame(rows), path, private=True)

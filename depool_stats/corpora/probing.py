@@ -33,6 +33,8 @@ _LEAST_RATE = 1000
 
 @dataclass(frozen=True)
 class Probe:
+    """What one channel of a file holds, or why it cannot be used."""
+
     digest: str = ""  # of the file's bytes
     content: str = ""  # of the decoded values, so that a copy in another container is known
     seconds: float = 0.0
@@ -42,10 +44,10 @@ class Probe:
     silences: tuple[tuple[float, float], ...] = ()
     energies: np.ndarray | None = None  # [frames, 2]: of the channels apart, and of their sum
     fingerprint: Fingerprint | None = None
-    shape: tuple[int, ...] = ()
+    shape: tuple[int, int, int] = (0, 0, 0)  # of ready features
     cut_short: bool = False
-    unreadable: str | None = None
-    unusable: str | None = None
+    unreadable: str | None = None  # the cause, if --skip-unreadable may pass over it
+    unusable: str | None = None  # the cause, if the user must mend it
 
     def is_silent(self, start: float, end: float) -> bool:
         return any(first <= start and end <= last for first, last in self.silences)
@@ -69,11 +71,8 @@ def holds_features(path: Path) -> bool:
 
 def probe_all(tracks: Iterable[Track]) -> dict[Track, Probe]:
     tracks = list(dict.fromkeys(tracks))
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 16))
-    try:
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool:
         probes = dict(zip(tracks, pool.map(lambda track: probe(*track), tracks), strict=True))
-    finally:
-        pool.shutdown(cancel_futures=True)  # or Ctrl-C would wait for the whole corpus
     equal = {
         (path, None): found
         for (path, _), found in probes.items()
@@ -131,10 +130,10 @@ def _probe_audio(recording: Recording, channel: int | None, digest: str) -> Prob
         samples += len(block)
     if samples == 0:
         return Probe(unreadable="holds no audio")
-    if np.concatenate(swings).max() > _LARGEST_SWING:
+    swing = np.concatenate(swings)  # from the lowest sample to the highest, in each frame
+    if swing.max() > _LARGEST_SWING:
         return Probe(unusable="has samples far outside -1 to 1. Divide 16-bit values by 32768")
-    silent = np.concatenate(swings) < SILENT_SWING
-    edges = np.flatnonzero(np.diff(silent, prepend=False, append=False))
+    edges = np.flatnonzero(np.diff(swing < SILENT_SWING, prepend=False, append=False))
     return Probe(
         digest,
         content.hexdigest(),
@@ -175,4 +174,4 @@ def _probe_features(path: Path, digest: str) -> Probe:
         if not (finite := np.isfinite(clips).all(axis=(1, 2))).all():
             return Probe(unusable=f"holds NaN or infinity, first in clip {first + finite.argmin()}")
         content.update(clips.data)
-    return Probe(digest, content.hexdigest(), shape=tuple(array.shape))
+    return Probe(digest, content.hexdigest(), shape=array.shape)

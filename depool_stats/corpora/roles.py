@@ -3,10 +3,12 @@
 import re
 import shlex
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
+from depool_stats.corpora.listing import Listing
 from depool_stats.errors import InputError
 from depool_stats.tabular.columns import find_column, fold, named_column, quoted
 from depool_stats.tabular.people import SPEAKER_NAMES
@@ -78,6 +80,28 @@ _SPLIT_WORDS = {"split", "splits", "fold", "partition"}
 _PARTS = {"train", "training", "dev", "devel", "development", "val", "valid", "validation", "test"}
 
 
+@dataclass
+class Manifest:
+    """A manifest while it is read into `listing`, which collects its speakers and problems."""
+
+    listing: Listing
+    table: pd.DataFrame  # of text
+    columns: dict[str, str]  # of each role that has one
+    chosen: Mapping[str, str]  # what --column says: a role's column, or "" for none
+
+    def cells(self, role: str) -> pd.Series:
+        return self.table[self.columns[role]]
+
+    @property
+    def settled(self) -> set[str]:
+        """The roles that have a column, or were declared to have none."""
+        return {*self.columns, *self.chosen}
+
+    @property
+    def unused(self) -> list[str]:
+        return [name for name in self.table.columns if name not in self.columns.values()]
+
+
 def chosen_columns(table: pd.DataFrame, asked: Mapping[str, str]) -> dict[str, str]:
     """What --column says of this table: a role's column, or "" for none.
 
@@ -118,6 +142,7 @@ def _role_of_offset(columns: Mapping[str, str]) -> str | None:
 
 
 def _words(name: str) -> list[str]:
+    """Unlike a metric's name, `startMS` is two words."""
     return re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
@@ -151,23 +176,18 @@ def option(role: str, name: str = "") -> str:
     return f"--column {shlex.quote(f'{role}={name}')}"
 
 
-def _split_columns(table: pd.DataFrame) -> list[str]:
-    """Those that put speakers in parts or folds, by their name or their cells."""
-    return [
-        name
-        for name in table.columns
-        if _SPLIT_WORDS & {*_words(name)} or _holds_parts(table[name])
-    ]
-
-
 def _holds_parts(cells: pd.Series) -> bool:
+    """Whether the cells are words such as train, dev and test."""
     kinds = {fold(cell) for cell in cells.unique()} - {""}
     return len(kinds) > 1 and kinds <= _PARTS
 
 
 def notes_on_unused(further: pd.DataFrame, columns: Mapping[str, str], path: Path) -> list[str]:
     """A sentence for each column without a role that looks as if it had one."""
-    notes, splits = [], _split_columns(further)
+    notes = []
+    splits = [
+        name for name in further if _SPLIT_WORDS & {*_words(name)} or _holds_parts(further[name])
+    ]
     for name in further.columns:
         if name in splits:
             # `--splits` reads the manifest itself, if it finds the columns that it needs there.

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from depool_stats.corpora.copies import Use, find_copies
+from depool_stats.corpora.copies import SpeakerAudio, find_copies
 from depool_stats.corpora.corpus import ROUNDING_SECONDS, Speaker
 from depool_stats.corpora.listing import Listing
 from depool_stats.corpora.probing import holds_features
@@ -36,6 +36,7 @@ def refuse_shared_speech(listing: Listing, speakers: Sequence[Speaker]) -> None:
 
 
 def _exact(listing: Listing, speakers: Sequence[Speaker]) -> Iterator[Finding]:
+    """Pairs of speakers whose spans overlap in identical audio, or who have equal features."""
     uses = []
     for speaker in speakers:
         for span in speaker.spans:
@@ -64,7 +65,7 @@ def _altered(listing: Listing, speakers: Sequence[Speaker]) -> Iterator[Finding]
         for span in speaker.spans:
             spans[speaker.id, span.path, span.channel].append(span)
     uses = [
-        Use(name, own, fingerprint)
+        SpeakerAudio(name, own, fingerprint)
         for (name, path, channel), own in spans.items()
         if (fingerprint := listing.probes[path, channel].fingerprint)
     ]

@@ -1,4 +1,4 @@
-"""A speaker's rows are held against the audio, and become spans that use no stretch twice."""
+"""Turning a speaker's rows into spans that lie inside the audio and use no stretch twice."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from depool_stats.corpora.corpus import ROUNDING_SECONDS, Span
-from depool_stats.corpora.listing import Entry, Listing
+from depool_stats.corpora.listing import ListedFile, Listing
 
 
-def make_spans(listing: Listing, name: str, entries: Sequence[Entry]) -> tuple[Span, ...]:
-    """Problems and corrections are added to the listing."""
+def make_spans(listing: Listing, name: str, entries: Sequence[ListedFile]) -> tuple[Span, ...]:
+    """The spans of one speaker's rows, in order. Problems and corrections go to the listing."""
     spans = list(_without_overlap(listing, name, list(_inside_audio(listing, name, entries))))
     times = defaultdict(list)
     for span in spans:
@@ -31,7 +31,7 @@ def make_spans(listing: Listing, name: str, entries: Sequence[Entry]) -> tuple[S
     return tuple(spans)
 
 
-def _inside_audio(listing: Listing, name: str, entries: Sequence[Entry]) -> Iterator[Span]:
+def _inside_audio(listing: Listing, name: str, entries: Sequence[ListedFile]) -> Iterator[Span]:
     for entry in entries:
         found, start = listing.probes[entry.track], entry.start_seconds
         end = found.seconds if entry.end_seconds is None else entry.end_seconds

@@ -1,9 +1,9 @@
-"""A listing is held against its files, and becomes a corpus or a list of problems."""
+"""Checking a listing against its files, which gives speakers or a list of problems."""
 
 from collections import Counter, defaultdict
 
 from depool_stats.corpora.corpus import SHORTEST_SECONDS, ReadyFeatures, Speaker
-from depool_stats.corpora.listing import Entry, Listing
+from depool_stats.corpora.listing import ListedFile, Listing
 from depool_stats.corpora.probing import probe_all
 from depool_stats.corpora.sharing import refuse_shared_speech
 from depool_stats.corpora.spans import make_spans
@@ -22,11 +22,10 @@ def validate(listing: Listing, *, skip: bool) -> list[Speaker]:
         spans = make_spans(listing, name, [e for e in entries if e.backbone is None])
         ready = _ready(listing, name, entries)
         speaker = Speaker(name, person.label or 0, spans, ready, person.attributes, person.group)
-        if len(listing.problems) > problems_before:
-            pass
-        elif not spans and not ready:
+        is_sound = len(listing.problems) == problems_before
+        if is_sound and not spans and not ready:
             listing.correct("speaker left out: no usable speech", name, "nothing was left to read")
-        elif speaker.seconds is not None and speaker.seconds < SHORTEST_SECONDS - 1e-9:
+        elif is_sound and spans and (speaker.seconds or 0) < SHORTEST_SECONDS - 1e-9:
             listing.complain(
                 name,
                 f"{spans[0].path} gives {speaker.seconds:.2f} s of speech, and the least is "
@@ -65,7 +64,8 @@ def refuse_small_classes(listing: Listing, speakers: list[Speaker]) -> None:
         listing.problems.append(f"too few speakers: {counts}")
 
 
-def _readable_entries(listing: Listing, name: str, skip: bool) -> list[Entry]:
+def _readable_entries(listing: Listing, name: str, skip: bool) -> list[ListedFile]:
+    """The speaker's rows whose files can be used, without repeats."""
     entries = listing.speakers[name].entries
     for path, channel in dict.fromkeys(entry.track for entry in entries):
         found = listing.probes[path, channel]
@@ -83,7 +83,7 @@ def _readable_entries(listing: Listing, name: str, skip: bool) -> list[Entry]:
             listing.unreadable(
                 name, f"{path} is cut short: it ends before its stated end", skip=False
             )
-    kept: dict[tuple[object, ...], Entry] = {}
+    kept: dict[tuple[object, ...], ListedFile] = {}
     for entry in entries:
         if content := listing.probes[entry.track].content:
             key = (content, entry.start_seconds, entry.end_seconds, entry.backbone)
@@ -94,16 +94,14 @@ def _readable_entries(listing: Listing, name: str, skip: bool) -> list[Entry]:
     return list(kept.values())
 
 
-def _ready(listing: Listing, name: str, entries: list[Entry]) -> tuple[ReadyFeatures, ...]:
+def _ready(listing: Listing, name: str, entries: list[ListedFile]) -> tuple[ReadyFeatures, ...]:
     ready = []
     for entry in entries:
         if entry.backbone is not None:
             if entry.start_seconds or entry.end_seconds is not None:
                 listing.complain(name, f"{entry.path} holds features, so it takes no start or end")
             found = listing.probes[entry.track]
-            clips, layers, width = found.shape
-            shape = (clips, layers, width)
-            ready.append(ReadyFeatures(entry.path, found.digest, entry.backbone, shape))
+            ready.append(ReadyFeatures(entry.path, found.digest, entry.backbone, found.shape))
     return tuple(ready)
 
 

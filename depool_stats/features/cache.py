@@ -25,7 +25,7 @@ def digest_of(*parts: object) -> str:
 
 
 def speech_digest(speaker: Speaker, backbone: str) -> str:
-    """Names the content that a speaker's features come from, whatever the files are called."""
+    """A digest of the speech or features that a speaker gives, whatever the files are called."""
     # Format 1 names the mean of the channels by leaving the channel out.
     spans = [
         (span.digest, *span.samples, *([] if span.channel is None else [span.channel]))
@@ -57,7 +57,7 @@ class Extractor:
 
 
 class Cache:
-    """Sweeps may share one: an entry's name fixes its content, and it appears whole."""
+    """Stored features. Sweeps may share them: a name fixes its content, and writes are atomic."""
 
     def __init__(self, root: Path | None = None) -> None:
         chosen = root or os.environ.get("DEPOOL_STATS_CACHE") or user_cache_path("depool-stats")

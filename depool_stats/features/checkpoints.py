@@ -5,7 +5,6 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
-from fnmatch import fnmatch
 from pathlib import Path
 
 from depool_stats.errors import InputError, OperationError
@@ -23,25 +22,25 @@ WEIGHT_FILES = (
 
 
 @dataclass(frozen=True)
-class Known:
+class HubCheckpoint:
     checkpoint: str
     shape: tuple[int, int]  # hidden states, width
     download_bytes: float
 
 
 PAPER_BACKBONES = {
-    "wavlm-base-plus": Known("microsoft/wavlm-base-plus", (13, 768), 0.38e9),
-    "wavlm-large": Known("microsoft/wavlm-large", (25, 1024), 1.26e9),
-    "hubert-large": Known("facebook/hubert-large-ls960-ft", (25, 1024), 1.26e9),
-    "wav2vec2-robust": Known("facebook/wav2vec2-large-robust", (25, 1024), 1.27e9),
-    "data2vec-audio-large": Known("facebook/data2vec-audio-large-960h", (25, 1024), 1.25e9),
-    "xls-r-1b": Known("facebook/wav2vec2-xls-r-1b", (49, 1280), 3.86e9),
+    "wavlm-base-plus": HubCheckpoint("microsoft/wavlm-base-plus", (13, 768), 0.38e9),
+    "wavlm-large": HubCheckpoint("microsoft/wavlm-large", (25, 1024), 1.26e9),
+    "hubert-large": HubCheckpoint("facebook/hubert-large-ls960-ft", (25, 1024), 1.26e9),
+    "wav2vec2-robust": HubCheckpoint("facebook/wav2vec2-large-robust", (25, 1024), 1.27e9),
+    "data2vec-audio-large": HubCheckpoint("facebook/data2vec-audio-large-960h", (25, 1024), 1.25e9),
+    "xls-r-1b": HubCheckpoint("facebook/wav2vec2-xls-r-1b", (49, 1280), 3.86e9),
 }
 KNOWN = PAPER_BACKBONES | {
-    "wav2vec2-base": Known("facebook/wav2vec2-base-960h", (13, 768), 0.38e9),
-    "whisper-tiny": Known("openai/whisper-tiny", (5, 384), 0.15e9),
-    "whisper-base": Known("openai/whisper-base", (7, 512), 0.29e9),
-    "whisper-small": Known("openai/whisper-small", (13, 768), 0.97e9),
+    "wav2vec2-base": HubCheckpoint("facebook/wav2vec2-base-960h", (13, 768), 0.38e9),
+    "whisper-tiny": HubCheckpoint("openai/whisper-tiny", (5, 384), 0.15e9),
+    "whisper-base": HubCheckpoint("openai/whisper-base", (7, 512), 0.29e9),
+    "whisper-small": HubCheckpoint("openai/whisper-small", (13, 768), 0.97e9),
 }
 
 
@@ -62,7 +61,7 @@ class Backbone:
 
 
 def find_backbone(given: str, revision: str | None = None) -> Backbone:
-    """Look on this machine only. `revision` picks among the downloaded ones of a hub id."""
+    """A backbone by name, hub id or folder, with no download. `revision` picks a stored one."""
     if given == LOGMEL:
         return Backbone(LOGMEL, LOGMEL, "1", LOGMEL_SHAPE)
     known = KNOWN.get(given)
@@ -117,8 +116,7 @@ def checkpoint_files(folder: Path) -> list[Path]:
 
 
 def _matching(folder: Path, patterns: Iterable[str]) -> list[Path]:
-    files = sorted(folder.iterdir())
-    return [file for file in files if any(fnmatch(file.name, pattern) for pattern in patterns)]
+    return sorted(file for pattern in patterns for file in folder.glob(pattern))
 
 
 def _weight_files(folder: Path) -> list[Path]:
@@ -129,9 +127,8 @@ def _weight_files(folder: Path) -> list[Path]:
             return [single]
         if index.is_file():
             shards = _matching(folder, patterns[1:2])
-            if set(json.loads(index.read_bytes())["weight_map"].values()) <= {
-                shard.name for shard in shards
-            }:
+            needed = set(json.loads(index.read_bytes())["weight_map"].values())
+            if needed <= {shard.name for shard in shards}:
                 return [index, *shards]
     return []
 

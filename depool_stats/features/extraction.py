@@ -5,16 +5,22 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
+from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor
 
 from depool_stats.corpora.audio import read_speech
-from depool_stats.corpora.corpus import Speaker
+from depool_stats.corpora.corpus import CLIP_SECONDS, HOP_SECONDS, SAMPLE_RATE, Speaker
 from depool_stats.corpora.decoding import FileOrBytes, open_bytes
 from depool_stats.errors import InputError
-from depool_stats.features.clips import cut_clips
 from depool_stats.features.tensors import SpeakerFeatures
 
 Encode = Callable[[np.ndarray], Tensor]
+
+
+def cut_clips(speech: np.ndarray) -> np.ndarray:
+    """A `[clips, samples]` view. Less speech than a clip makes one shorter clip, never padded."""
+    length = min(round(CLIP_SECONDS * SAMPLE_RATE), len(speech))
+    return sliding_window_view(speech, length)[:: round(HOP_SECONDS * SAMPLE_RATE)]
 
 
 def _load_array(source: FileOrBytes) -> np.ndarray:

@@ -10,8 +10,8 @@ from depool_stats import InputError
 from depool_stats.corpora.corpus import clip_count
 from depool_stats.errors import OperationError
 from depool_stats.features.checkpoints import download, find_backbone
-from depool_stats.features.clips import cut_clips
 from depool_stats.features.encoder import Encoder
+from depool_stats.features.extraction import cut_clips
 from depool_stats.features.logmel import LogMel
 from depool_stats.hardware import repeatable_arithmetic
 from tests.features.tiny import FAMILIES, save_tiny

@@ -2,8 +2,8 @@
 
 import re
 
-from depool_stats.corpora.known.delivery import AUDIO, Delivery
-from depool_stats.corpora.listing import Entry, ListedSpeaker, Listing
+from depool_stats.corpora.known.delivery import AUDIO, CorpusFolder
+from depool_stats.corpora.listing import ListedFile, ListedSpeaker, Listing
 from depool_stats.corpora.options import CorpusOptions
 from depool_stats.errors import InputError
 
@@ -12,7 +12,7 @@ _STEM = r"(?P<number>\d+)_(?P<group>[PC])(?P<sex>[MFX])(?P<age>\d\d|XX?)_(?P<edu
 FILE = rf"{_STEM}[a-z]*(?:_(?P<turn>\d+))?{AUDIO}"
 
 
-def read(listing: Listing, delivery: Delivery, options: CorpusOptions) -> None:
+def read(listing: Listing, delivery: CorpusFolder, options: CorpusOptions) -> None:
     listing.cohort = NAME
     files = delivery.find(FILE)
     turns = [(path, found) for path, found in files if found["turn"]]
@@ -38,7 +38,7 @@ def read(listing: Listing, delivery: Delivery, options: CorpusOptions) -> None:
         stated = {name: found[name].upper() for name in ("sex", "age", "education")}
         attributes = {name: value for name, value in stated.items() if "X" not in value}
         person = ListedSpeaker(int(found["group"].upper() == "P"), [], attributes)
-        listing.speakers.setdefault(_speaker(found), person).entries.append(Entry(path))
+        listing.speakers.setdefault(_speaker(found), person).entries.append(ListedFile(path))
     for path, found in interviews:
         if _speaker(found) not in listing.speakers:
             problem = f"{path} has no folder of turns in audio_clip"

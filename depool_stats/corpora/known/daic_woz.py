@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from depool_stats.corpora.known.delivery import Delivery
+from depool_stats.corpora.known.delivery import CorpusFolder
 from depool_stats.corpora.known.interviews import (
     EDAIC_LABELS,
     WOZ_LABELS,
@@ -22,7 +22,7 @@ INTERRUPTIONS = {"373": (352.0, 428.0), "444": (286.0, 387.0)}
 _NO_SPEECH = r"scrubbed_entry|[<\[]\s*synch?(?:ing)?\s*[>\]]"
 
 
-def read(listing: Listing, delivery: Delivery, options: CorpusOptions) -> None:
+def read(listing: Listing, delivery: CorpusFolder, options: CorpusOptions) -> None:
     listing.reading.append("Speech from the participant's rows of the transcripts.")
     read_sessions(listing, delivery, options, [*WOZ_LABELS, *EDAIC_LABELS], _participants_turns)
 

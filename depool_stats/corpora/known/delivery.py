@@ -16,7 +16,7 @@ _LITTER = (".", "__MACOSX", "~$")
 
 
 @dataclass(frozen=True)
-class Delivery:
+class CorpusFolder:
     root: Path
     files: tuple[str, ...]  # absolute, with forward slashes, sorted
 

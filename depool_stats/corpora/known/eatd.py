@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from depool_stats.corpora.known.delivery import AUDIO, Delivery
-from depool_stats.corpora.listing import Entry, ListedSpeaker, Listing
+from depool_stats.corpora.known.delivery import AUDIO, CorpusFolder
+from depool_stats.corpora.listing import ListedFile, ListedSpeaker, Listing
 from depool_stats.corpora.options import CorpusOptions
 from depool_stats.errors import InputError
 from depool_stats.tabular.formats import read_text
@@ -16,7 +16,7 @@ _FOLDER = r"(?:(?:t_|train/|data/)|(?P<validation>v_|validation/|validationdata/
 FILE = rf"{_FOLDER}/(?:(?P<answer>(?:{'|'.join(ANSWERS)})(?:_out)?){AUDIO}|new_label\.txt)"
 
 
-def read(listing: Listing, delivery: Delivery, options: CorpusOptions) -> None:
+def read(listing: Listing, delivery: CorpusFolder, options: CorpusOptions) -> None:
     cut = listing.cut("the SDS index in new_label.txt", SDS_CUT, options.threshold)
     speakers: dict[tuple[str, int], dict[str, Path]] = {}
     for path, found in delivery.find(FILE):
@@ -41,7 +41,7 @@ def read(listing: Listing, delivery: Delivery, options: CorpusOptions) -> None:
         paths = [files.get(name, folder / f"{name}.wav") for name in names]
         partition = {"partition": "train" if part == "t" else "validation"}
         listing.speakers[speaker] = ListedSpeaker(
-            int(score >= cut), list(map(Entry, paths)), partition
+            int(score >= cut), list(map(ListedFile, paths)), partition
         )
         if not raw:  # the release has empty ones
             listing.known_broken |= set(paths) & set(files.values())

@@ -1,6 +1,6 @@
 """E-DAIC: automatic transcripts with no speaker column."""
 
-from depool_stats.corpora.known.delivery import Delivery
+from depool_stats.corpora.known.delivery import CorpusFolder
 from depool_stats.corpora.known.interviews import EDAIC_LABELS, WOZ_LABELS, read_sessions, turns_of
 from depool_stats.corpora.listing import Listing
 from depool_stats.corpora.options import CorpusOptions
@@ -8,7 +8,7 @@ from depool_stats.corpora.options import CorpusOptions
 NAME = "E-DAIC"
 
 
-def read(listing: Listing, delivery: Delivery, options: CorpusOptions) -> None:
+def read(listing: Listing, delivery: CorpusFolder, options: CorpusOptions) -> None:
     listing.reading.append(
         "Speech from the transcripts' rows. They name no speaker, so some may be the interviewer's."
     )

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from depool_stats.corpora.known.delivery import AUDIO, Delivery
-from depool_stats.corpora.listing import Entry, ListedSpeaker, Listing
+from depool_stats.corpora.known.delivery import AUDIO, CorpusFolder
+from depool_stats.corpora.listing import ListedFile, ListedSpeaker, Listing
 from depool_stats.corpora.options import CorpusOptions
 from depool_stats.errors import InputError
 from depool_stats.tabular.columns import find_column, quoted, require_column
@@ -34,12 +34,12 @@ TurnReader = Callable[[Listing, str, pd.DataFrame], Turns]
 
 def read_sessions(
     listing: Listing,
-    delivery: Delivery,
+    delivery: CorpusFolder,
     options: CorpusOptions,
     label_files: Sequence[str],
     read_turns: TurnReader,
 ) -> None:
-    """`label_files` are patterns, the most trusted first."""
+    """List each session's label and turns. `label_files` are patterns, the most trusted first."""
     listing.trim_spans, listing.cohort = True, "DAIC"
     audio = _by_session(delivery, SESSION_AUDIO)
     transcripts = _by_session(delivery, SESSION_TRANSCRIPT)
@@ -52,11 +52,10 @@ def read_sessions(
         if len(paths) > 1:
             listing.complain(session, f"there are both {paths[0]} and {paths[1]}. Keep one")
     if packed and not (options.skip_unreadable and audio):
+        other_cure = ", or add --skip-unreadable to go without them" if audio else ""
         listing.problems.append(
             f"{len(packed)} of the sessions' archives are still packed, such as "
-            f"{next(iter(packed.values()))}. Unpack each one where it is"
-            + ", or add --skip-unreadable to go without them"
-            * bool(audio)
+            f"{next(iter(packed.values()))}. Unpack each one where it is{other_cure}"
         )
         if not audio:
             return
@@ -72,7 +71,7 @@ def read_sessions(
             if options.skip_unreadable or session not in packed:
                 listing.unreadable(session, str(error), skip=options.skip_unreadable)
         else:
-            people[session].entries = [Entry(recording, *turn) for turn in turns]
+            people[session].entries = [ListedFile(recording, *turn) for turn in turns]
 
 
 def _files(session: str, audio: list[Path], transcripts: list[Path]) -> tuple[Path, Path]:
@@ -83,7 +82,7 @@ def _files(session: str, audio: list[Path], transcripts: list[Path]) -> tuple[Pa
     return audio[0], transcripts[0]
 
 
-def _by_session(delivery: Delivery, pattern: str) -> dict[str, list[Path]]:
+def _by_session(delivery: CorpusFolder, pattern: str) -> dict[str, list[Path]]:
     paths = defaultdict(list)
     for path, found in delivery.find(pattern):
         paths[found[1]].append(path)
@@ -91,7 +90,7 @@ def _by_session(delivery: Delivery, pattern: str) -> dict[str, list[Path]]:
 
 
 def _read_labels(
-    listing: Listing, delivery: Delivery, options: CorpusOptions, patterns: Sequence[str]
+    listing: Listing, delivery: CorpusFolder, options: CorpusOptions, patterns: Sequence[str]
 ) -> dict[str, ListedSpeaker]:
     cut = listing.cut("the PHQ-8 score", PHQ_CUT, options.threshold)
     people: dict[str, ListedSpeaker] = {}
@@ -120,6 +119,7 @@ def _read_labels(
 
 
 def _scores(path: Path) -> list[tuple[str, float, float, dict[str, str]]]:
+    """Each session in a label file, with its score, its binary label and its attributes."""
     table = read_table(path, known=["participant", *_IDS, *_SCORES, *_BINARIES])
     score, binary, gender = (
         find_column(table.columns, role, aliases, source=path)
@@ -134,16 +134,10 @@ def _scores(path: Path) -> list[tuple[str, float, float, dict[str, str]]]:
             f"{path}: {quoted(table[score][odd], 3)} is no PHQ-8 score, which is 0 to 24. "
             "Leave an unknown score empty"
         )
-    binaries = parse_numbers(table[binary])[0] if binary else scores * np.nan
-    return [
-        (
-            f"{ids[row]:g}",
-            scores[row],
-            binaries[row],
-            {"gender": table[gender][row]} if gender else {},
-        )
-        for row in table.index[ids.notna() & scores.notna()]
-    ]
+    binaries = parse_numbers(table[binary])[0] if binary else pd.Series(np.nan, table.index)
+    genders = {row: {"gender": table[gender][row]} if gender else {} for row in table.index}
+    rows = table.index[ids.notna() & scores.notna()]
+    return [(f"{ids[row]:g}", scores[row], binaries[row], genders[row]) for row in rows]
 
 
 def _timed(listing: Listing, session: str, path: Path) -> pd.DataFrame:

@@ -4,8 +4,8 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
-from depool_stats.corpora.known.delivery import AUDIO, Delivery
-from depool_stats.corpora.listing import Entry, ListedSpeaker, Listing
+from depool_stats.corpora.known.delivery import AUDIO, CorpusFolder
+from depool_stats.corpora.listing import ListedFile, ListedSpeaker, Listing
 from depool_stats.corpora.options import CorpusOptions
 from depool_stats.errors import InputError
 from depool_stats.tabular.columns import find_column, require_column
@@ -20,7 +20,7 @@ _LABELS = {"MDD": 1, "HC": 0}
 _ATTRIBUTES = {"age": [], "gender": ["sex"], "education": ["educationyears"]}
 
 
-def read(listing: Listing, delivery: Delivery, options: CorpusOptions) -> None:
+def read(listing: Listing, delivery: CorpusFolder, options: CorpusOptions) -> None:
     listing.reading.append("Labels from the diagnosis: MDD is positive. Speech from whole files.")
     recordings: dict[str, list[tuple[int, Path]]] = defaultdict(list)
     for path, found in delivery.find(rf"(\d{{7,8}})/(\d{{1,2}}){AUDIO}"):
@@ -34,11 +34,11 @@ def read(listing: Listing, delivery: Delivery, options: CorpusOptions) -> None:
         if complete:  # name what is absent, so that it is reported as missing
             absent = set(range(1, RECORDINGS_A_SUBJECT + 1)) - {number for number, _ in own}
             own += [(number, own[0][1].with_name(f"{number:02d}.wav")) for number in absent]
-        people[subject].entries = [Entry(path) for _, path in sorted(own)]
+        people[subject].entries = [ListedFile(path) for _, path in sorted(own)]
         listing.known_broken |= {path for number, path in own if number in BROKEN.get(subject, ())}
 
 
-def _read_subjects(listing: Listing, delivery: Delivery) -> dict[str, ListedSpeaker]:
+def _read_subjects(listing: Listing, delivery: CorpusFolder) -> dict[str, ListedSpeaker]:
     if not (workbooks := delivery.paths(SUBJECTS)):
         raise InputError(
             f"{delivery.root} holds MODMA's recordings but not their labels. "

@@ -5,7 +5,7 @@ from pathlib import Path
 from types import ModuleType
 
 from depool_stats.corpora.known import androids, daic_woz, eatd, edaic, interviews, modma
-from depool_stats.corpora.known.delivery import Delivery
+from depool_stats.corpora.known.delivery import CorpusFolder
 from depool_stats.corpora.listing import Listing
 from depool_stats.corpora.options import CorpusOptions
 from depool_stats.errors import InputError
@@ -15,7 +15,7 @@ _SIGNS = {modma: modma.RECORDING, eatd: eatd.FILE, androids: androids.FILE}
 
 
 def read_known(folder: Path, options: CorpusOptions) -> Listing:
-    delivery = Delivery.scan(folder)
+    delivery = CorpusFolder.scan(folder)
     found = _interviews(delivery) + [each for each, sign in _SIGNS.items() if delivery.find(sign)]
     if len(found) > 1:
         names = " and ".join(corpus.NAME for corpus in found)
@@ -27,11 +27,8 @@ def read_known(folder: Path, options: CorpusOptions) -> Listing:
         )
     if not found and not delivery.find(modma.SUBJECTS):
         below = delivery.paths(r"manifest\.\w+")
-        cure = (
-            f"Did you mean {below[0]}?"
-            if below
-            else "Write one, with the columns speaker, path and label"
-        )
+        write = "Write one, with the columns speaker, path and label"
+        cure = f"Did you mean {below[0]}?" if below else write
         raise InputError(
             f"{folder} has no manifest.csv, and is not E-DAIC, DAIC-WOZ, MODMA, EATD or "
             f"Androids. {cure}"
@@ -45,8 +42,8 @@ def read_known(folder: Path, options: CorpusOptions) -> Listing:
     return listing
 
 
-def _interviews(delivery: Delivery) -> list[ModuleType]:
-    """The transcripts tell the two apart, since people mix their label files."""
+def _interviews(delivery: CorpusFolder) -> list[ModuleType]:
+    """E-DAIC, DAIC-WOZ, both or neither, by the transcripts, since people mix label files."""
     has_speakers = set()
     for path in delivery.paths(interviews.SESSION_TRANSCRIPT):
         with suppress(InputError, OSError):  # reported when its session is read

@@ -18,9 +18,8 @@ from depool_stats.models.custom.construction import (
     example,
     width_argument,
 )
-from depool_stats.models.custom.exits import refusing_exit
 from depool_stats.models.custom.generators import generator_states, seeded
-from depool_stats.models.custom.source import IMPORT_ADVICE, load_class
+from depool_stats.models.custom.source import IMPORT_ADVICE, load_class, refusing_exit
 from depool_stats.models.specification import Architecture, Sizes
 
 _CALL_ADVICE = (
@@ -37,25 +36,25 @@ def check_custom(architecture: Architecture, sizes: Sizes, from_format_1: bool =
     `from_format_1` says that new runs will join runs that were stored in that format.
     """
     width = sizes.projection
-    try:
-        with _blamed_on(architecture):
+    with _checking(architecture):
+        try:
             module, output = build(architecture, width, 0)
             _check_output(output, width)
             _check_repeats(architecture, width, training=False)
             _check_seed_is_kept(architecture, width)
             _check_weights(module, width)
             _check_gradient_reaches_clips(module, width)
-            _open_gates(module)
+            _perturb_zero_weights(module)
             _check_independence(module, width)
             stock = [m for m in module.modules() if type(m).__module__.startswith("torch.")]
             _check_padding_in_training(module, stock, width)
             if from_format_1:
                 _check_continues_format_1(architecture, module, width)
-    except InputError:
-        raise
-    except Exception as error:
-        advice = IMPORT_ADVICE if isinstance(error, ImportError) else _CALL_ADVICE
-        raise _unusable(architecture, f"{type(error).__name__}: {error}. {advice}") from error
+        except InputError:
+            raise
+        except Exception as error:
+            advice = IMPORT_ADVICE if isinstance(error, ImportError) else _CALL_ADVICE
+            raise InputError(f"{type(error).__name__}: {error}. {advice}") from error
 
 
 @cache
@@ -66,7 +65,7 @@ def check_training(architecture: Architecture, sizes: Sizes) -> None:
     """
     width = sizes.projection
     for check in (_check_repeats, _check_training_mode):
-        with _blamed_on(architecture):
+        with _checking(architecture):
             try:
                 check(architecture, width)
             except InputError:
@@ -76,21 +75,18 @@ def check_training(architecture: Architecture, sizes: Sizes) -> None:
 
 
 @contextmanager
-def _blamed_on(architecture: Architecture) -> Iterator[None]:
+def _checking(architecture: Architecture) -> Iterator[None]:
+    """Run checks under a fixed seed, and put the architecture's name before any refusal."""
     try:
         with seeded(0), refusing_exit():
             yield
     except InputError as error:
-        raise _unusable(architecture, str(error)) from error
-
-
-def _unusable(architecture: Architecture, cause: str) -> InputError:
-    return InputError(f"Architecture {architecture.name} cannot be used. {cause}")
+        raise InputError(f"Architecture {architecture.name} cannot be used. {error}") from error
 
 
 def _check_training_mode(architecture: Architecture, width: int) -> None:
     module, _ = build(architecture, width, 0)
-    _open_gates(module)
+    _perturb_zero_weights(module)
     _check_padding_in_training(module, list(module.modules()), width)
     module.train()
     _check_weights(module, width)
@@ -176,8 +172,8 @@ def _leaves(output: Tensor) -> set[Any]:
 
 
 @torch.no_grad()
-def _open_gates(module: nn.Module) -> None:
-    """Weights that start at zero would hide from the checks whatever lies behind them."""
+def _perturb_zero_weights(module: nn.Module) -> None:
+    """Move weights off zero, where they would hide from the checks whatever they multiply."""
     for weight in module.parameters():
         if weight.requires_grad and not nn.parameter.is_lazy(weight) and not weight.any():
             weight.uniform_(0, 0.1)
@@ -248,7 +244,7 @@ def _check_padding_in_training(module: nn.Module, layers: Sequence[nn.Module], w
 
 @torch.no_grad()
 def _check_continues_format_1(architecture: Architecture, module: nn.Module, width: int) -> None:
-    """There the first argument always got the width, and weights that moved did not train."""
+    """Refuse to extend runs that format 1 gave a wrong argument, or left partly untrained."""
     faults = [
         f"with {first.name}={width}, not its default"
         for first in constructor_arguments(architecture)[:1]

@@ -7,6 +7,9 @@ import linecache
 import site
 import sys
 import sysconfig
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import packages_distributions
 from importlib.util import find_spec
@@ -44,6 +47,23 @@ def load_class(architecture: Architecture) -> type[nn.Module]:
     if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
         raise InputError(f"The file defines no nn.Module called {architecture.pooling}.")
     return kind
+
+
+@contextmanager
+def refusing_exit() -> Iterator[None]:
+    """Turn `sys.exit` in a user's file into an error, or a sweep would seem to have ended well."""
+    try:
+        yield
+    except SystemExit as error:
+        frames = list(traceback.walk_tb(error.__traceback__))
+        own = [(f, line) for f, line in frames if f.f_code.co_filename.startswith("<file of ")]
+        # Ray ends a worker in the same way, from wherever that worker happens to be.
+        if not own or frames[-1][0].f_globals.get("__name__", "").startswith("ray."):
+            raise
+        raise InputError(
+            f"Its file calls sys.exit({error.code!r}), at or from line {own[-1][1]}. Remove that, "
+            'or put it under `if __name__ == "__main__":`.'
+        ) from error
 
 
 def _import_installed(name: str, *arguments: Any, **keywords: Any) -> ModuleType:
