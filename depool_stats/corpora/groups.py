@@ -10,15 +10,9 @@ from depool_stats.corpora.roles import option
 from depool_stats.splits import FOLDS
 from depool_stats.tabular.columns import fold, loosely, quoted, words
 from depool_stats.tabular.numbers import is_missing, parse_numbers
+from depool_stats.tabular.people import FAMILY, ID_ENDING, PERSON
 
 _MOST_ARMS = 3
-_ID = "(ids?|uid|uuid|guid|identifier|code|key|no|nr|num|number|name|pseudonym)"
-_PERSON = re.compile(
-    "(orig|original|real|true|unique|anon|study)?"
-    "(participant|patient|subject|subj|person|individual|speaker|spk|talker|client|user|volunteer"
-    f"|respondent|interviewee|child|pid|mrn){_ID}?"
-)
-_FAMILY = re.compile(f"(family|fam|household|couple|dyad|twin|twinpair){_ID}?")
 # Columns with these words have many repeated values too, and name nobody who speaks.
 _NOT_A_PERSON = re.compile(
     r"(age|year|month|week|day|date|time|score|total|education|income|height|weight|site|centre"
@@ -122,12 +116,15 @@ def _few_speakers_each(values: pd.Series) -> bool:
 def _names_people(cells: pd.Series) -> bool:
     """Whether the column is called after a person or family, and is no answer of yes or no."""
     name = fold(str(cells.name))
-    return bool(_PERSON.fullmatch(name) or _FAMILY.fullmatch(name)) and cells.nunique() > 2
+    return bool(PERSON.fullmatch(name) or FAMILY.fullmatch(name)) and cells.nunique() > 2
 
 
 def _names_groups(values: pd.Series, labels: pd.Series) -> bool:
     """Whether the column is called `group`, and holds neither a few arms nor the diagnosis."""
-    if not re.fullmatch(f"group{_ID}?", fold(str(values.name))) or values.nunique() <= _MOST_ARMS:
+    if (
+        not re.fullmatch(f"group{ID_ENDING}?", fold(str(values.name)))
+        or values.nunique() <= _MOST_ARMS
+    ):
         return False
     in_class = values.groupby(labels).nunique()
     decides_label = in_class.sum() == values.nunique()
@@ -140,7 +137,7 @@ def _may_name_people(values: pd.Series, labels: pd.Series) -> bool:
     known, name = values.dropna(), words(str(values.name))
     if not _few_speakers_each(known) or any(map(_NOT_A_PERSON.fullmatch, name)):
         return False
-    if any(re.fullmatch(f"{_ID}|case|record", word) for word in name):
+    if any(re.fullmatch(f"{ID_ENDING}|case|record", word) for word in name):
         return True
     if known.str.fullmatch(_CODE).all():
         return True

@@ -3,9 +3,45 @@
 import pandas as pd
 
 from depool_stats.errors import InputError
-from depool_stats.results.importing.sheet import group_numbers
+from depool_stats.results.importing.sheet import Sheet, corpora, group_numbers
+from depool_stats.results.importing.vocabulary import plain_name
 from depool_stats.results.schema import RUN_KEY
+from depool_stats.tabular.columns import quoted
 from depool_stats.tabular.options import option
+from depool_stats.tabular.people import FAMILY, PERSON
+
+FEW_GROUPS = 5  # so few values may as well be diagnoses, arms of a trial or kinds of model
+_GROUP_NAMES = ("group", "groupid", "site", "siteid")
+
+
+def find_group(sheet: Sheet) -> None:
+    """Take the one column that plainly groups the speakers, and ask about a doubtful one."""
+    plain, doubtful = [], []
+    for column in sheet.free:
+        name, count = plain_name(column), sheet.cells[column].nunique()
+        is_person = PERSON.fullmatch(name) and count > 2  # not `patient`, which may be yes or no
+        may_be_group = name in _GROUP_NAMES or FAMILY.fullmatch(name)
+        if is_person or (may_be_group and count > FEW_GROUPS):
+            plain.append(column)
+        elif may_be_group and _divides_speakers(sheet.cells, column):
+            doubtful.append(column)
+    if doubtful or len(plain) > 1:
+        found = [*plain, *doubtful]
+        raise sheet.error(
+            f"are speakers who share a value under {quoted(found)} independent of each other? If "
+            f"so, add {option('columns', 'group', '')}. If not, as in one person's sessions or a "
+            f"family, name the widest group: {option('columns', 'group', found[-1])}."
+        )
+    if plain:
+        sheet.assign("group", plain[0])
+
+
+def _divides_speakers(cells: pd.DataFrame, column: str) -> bool:
+    """Whether a column describes speakers, and says more of them than their corpus or label."""
+    is_of_speakers = cells.groupby([corpora(cells), "speaker"])[column].nunique().max() == 1
+    is_diagnosis = cells.groupby(column)["label"].nunique().max() == 1
+    varies = cells.groupby(corpora(cells))[column].nunique().max() > 1
+    return bool(is_of_speakers and varies and not is_diagnosis)
 
 
 def with_whole_groups(predictions: pd.DataFrame) -> pd.DataFrame:

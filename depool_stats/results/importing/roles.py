@@ -3,10 +3,10 @@
 import re
 from collections.abc import Collection
 
-import numpy as np
 import pandas as pd
 
 from depool_stats.results.importing import vocabulary
+from depool_stats.results.importing.groups import find_group
 from depool_stats.results.importing.sheet import FILE, ROW, Sheet, TableOptions
 from depool_stats.results.importing.vocabulary import (
     KEY_ALIASES,
@@ -18,6 +18,7 @@ from depool_stats.results.importing.vocabulary import (
 from depool_stats.tabular.columns import fold, quoted
 from depool_stats.tabular.numbers import parse_numbers
 from depool_stats.tabular.options import option
+from depool_stats.tabular.people import PERSON
 
 _FOLD = r"(?i)(?:cv|k)?[ _-]?(?:fold|split)[ _-]?\d+"
 # Such as `trainer.seed` from a nested configuration, or `val_fold`.
@@ -39,7 +40,7 @@ def find_roles(sheet: Sheet, options: TableOptions) -> None:
             sheet.assign(role, found[0])
     _recognise_predictions(sheet, [r for r in vocabulary.PREDICTION_ALIASES if r in open_roles])
     if "group" in open_roles and {"speaker", "label"} <= set(sheet.roles):
-        _recognise_group(sheet)
+        find_group(sheet)
     elif "group" in sheet.roles and "speaker" not in sheet.roles:
         raise sheet.error("only predictions have groups. Give each speaker's, or name no group.")
     if "seed" in open_roles:
@@ -65,7 +66,7 @@ def _apply_overrides(sheet: Sheet, options: TableOptions) -> None:
             raise sheet.error(f"there is no column {name!r} for the {role}. {sheet.choices}")
         # A person's column may be both the group and a part of the speaker's name.
         is_joined = role == "speaker" and not whole
-        taken = [p for p in parts if not (is_joined and plain_name(p) in vocabulary.PERSONS)]
+        taken = [p for p in parts if not (is_joined and PERSON.fullmatch(plain_name(p)))]
         if twice := used.intersection(taken):
             raise sheet.error(f"{quoted(twice)} is given two roles. Keep one.")
         used.update(taken)
@@ -127,33 +128,6 @@ def _recognise_predictions(sheet: Sheet, open_roles: list[str]) -> None:
         "speaker" in offered and _matches(sheet, outputs - {"score", "p"})
     ):
         raise sheet.error(f"predictions need the true labels. {offer_labels(sheet, sheet.free)}")
-
-
-def _recognise_group(sheet: Sheet) -> None:
-    """Take the one column that plainly groups the speakers, and ask about a doubtful one."""
-    cells, found = sheet.cells, _matches(sheet, vocabulary.PERSONS)
-    found = [column for column in found if cells[column].nunique() > 2]  # not `patient`: yes or no
-    for column in _matches(sheet, vocabulary.GROUPS):
-        if cells[column].nunique() > vocabulary.FEW_GROUPS:
-            found.append(column)
-            continue
-        corpus = cells.get("corpus", np.zeros(len(cells)))
-        is_of_speakers = cells.groupby([corpus, "speaker"])[column].nunique().max() == 1
-        is_diagnosis = cells.groupby(column)["label"].nunique().max() == 1
-        varies = cells.groupby(corpus)[column].nunique().max() > 1
-        if is_of_speakers and varies and not is_diagnosis:
-            found.append(column)
-    if len(found) == 1 and (
-        cells[found[0]].nunique() > vocabulary.FEW_GROUPS
-        or plain_name(found[0]) in vocabulary.PERSONS
-    ):
-        sheet.assign("group", found[0])
-    elif found:
-        raise sheet.error(
-            f"are speakers who share a value under {quoted(found)} independent of each other? If "
-            f"so, add {option('columns', 'group', '')}. If not, as in one person's sessions or a "
-            f"family, name the widest group: {option('columns', 'group', found[-1])}."
-        )
 
 
 def offer_labels(sheet: Sheet, columns: list[str]) -> str:

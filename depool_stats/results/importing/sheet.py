@@ -72,6 +72,11 @@ class Sheet:
         self.roles[role], self.origins[role] = repr(column), column
 
 
+def corpora(table: pd.DataFrame) -> pd.Series:
+    """Each row's corpus. A table that names none has one."""
+    return table["corpus"] if "corpus" in table else pd.Series("", table.index)
+
+
 def group_numbers(table: pd.DataFrame, columns: Iterable[str]) -> np.ndarray:
     """For each row, a number that rows alike in those columns share, in order of appearance."""
     group = np.zeros(len(table), int)

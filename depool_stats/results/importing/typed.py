@@ -15,6 +15,7 @@ from depool_stats.metrics.names import is_share
 from depool_stats.metrics.scoring import DEFAULT_THRESHOLD
 from depool_stats.results import schema
 from depool_stats.results.importing import vocabulary
+from depool_stats.results.importing.groups import FEW_GROUPS
 from depool_stats.results.importing.names import IN_NAME
 from depool_stats.results.importing.sheet import Sheet
 from depool_stats.splits import Selection
@@ -47,7 +48,7 @@ def typed_sheet(frame: pd.DataFrame, source: str) -> Sheet | None:
     if "balanced_accuracy" not in names and {"sensitivity", "specificity"} <= names:
         return None
     ours, cells = is_ours(frame), {}
-    if "group" in names and not ours and frame["group"].nunique() <= vocabulary.FEW_GROUPS:
+    if "group" in names and not ours and frame["group"].nunique() <= FEW_GROUPS:
         return None
     for name, column in frame.items():
         if name in (*schema.RUN_KEY, "speaker", "group", *_WORDS):

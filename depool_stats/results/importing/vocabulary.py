@@ -59,11 +59,6 @@ PREDICTION_ALIASES = {
 }
 ROLES = {**KEY_ALIASES, **RUN_ALIASES, **PREDICTION_ALIASES, "group": []}
 SPEAKER_NAMES = set(PREDICTION_ALIASES["speaker"])
-# Beside the speaker's column, these name the person behind several speakers.
-PERSONS = {*SPEAKER_NAMES, *_numbered("person")}
-# These may group speakers. With few values, they may as well be a diagnosis or a kind of model.
-GROUPS = _numbered("group", "family", "household", "site")
-FEW_GROUPS = 5
 SESSIONS = {*_numbered("session", "visit", "recording", "interview", "utterance"), "id"}
 _ITEMS = {
     *SPEAKER_NAMES,

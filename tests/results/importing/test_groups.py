@@ -21,7 +21,9 @@ UNGROUPED = TABLE.drop(columns="participant_id")
 SWEEP = Path(__file__).parents[1] / "format-1" / "sweep"
 
 
-@pytest.mark.parametrize("name", ["participant_id", "Person", "family_id", "site", "group", "ward"])
+@pytest.mark.parametrize(
+    "name", ["participant_id", "Person", "client_id", "family_id", "site", "group", "ward"]
+)
 def test_the_group_is_kept_and_its_labels_may_differ(tmp_path, name):
     table = TABLE.rename(columns={"participant_id": name})
     columns = {"group": name} if name == "ward" else {}
