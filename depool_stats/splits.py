@@ -116,10 +116,16 @@ class Design:
         return dict(enumerate(splits, FIRST_HALF_SEED))
 
 
+def design_of(protocol: Protocol, given_splits: bool = False) -> Design:
+    """The design that a sweep declares."""
+    if protocol == "paper":
+        return Design("test", declared=True)
+    return Design("validation", None if given_splits else FOLDS, declared=True)
+
+
 def split_for_seed(labels: np.ndarray, seed: int, protocol: Protocol = "crossval") -> Split:
     """One seed's split, for five folds of ungrouped speakers."""
-    design = Design("test") if protocol == "paper" else Design("validation", FOLDS)
-    return design.splits(labels, seed + 1)[seed]
+    return design_of(protocol).splits(labels, seed + 1)[seed]
 
 
 def deal(

@@ -11,7 +11,7 @@ from depool_stats.console import tell
 from depool_stats.errors import InputError, OperationError
 
 
-def build_parser() -> argparse.ArgumentParser:
+def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="depool-stats", description="Tells whether a ranking of architectures is real."
     )
@@ -19,11 +19,13 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in (sweep, check, report, compare, plan, cache, node):
         module.add_parser(commands)
-    return parser
+    if arguments and arguments[0] in sweep.COMMANDS:
+        sweep.add_options(commands.choices[arguments[0]], arguments[0])
+    return parser.parse_args(arguments)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = build_parser().parse_args(arguments)
+    options = _parse(sys.argv[1:] if arguments is None else arguments)
     try:
         return int(options.run(options) or 0)
     except InputError as error:

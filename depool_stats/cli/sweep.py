@@ -1,9 +1,9 @@
-"""`depool-stats sweep` and `depool-stats extract`."""
+"""`depool-stats sweep` and `depool-stats extract`. Their options are the fields of `Study`."""
 
 import argparse
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 from depool_stats.cli.check import add_corpus_options, corpus_options
 from depool_stats.console import say, tell
@@ -11,70 +11,49 @@ from depool_stats.console import say, tell
 if TYPE_CHECKING:
     from depool_stats.sweeps.study import Study
 
+COMMANDS = ("sweep", "extract")
+_OF_EXTRACTION = ("backbones", "workers", "device", "precision", "ray_address")
+
 
 def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    sweep = commands.add_parser(
+    commands.add_parser(
         "sweep",
         help="train every backbone, architecture and seed, and report what holds",
         description="Train every cell of a study and write its report. Run it again to resume.",
-    )
-    _add_shared_options(sweep)
-    add = sweep.add_argument_group("training").add_argument
-    add("--seeds", type=int, metavar="N", help="runs of each cell (default: 10)")
-    add(
-        "--architectures",
-        metavar="A,B",
-        help="of mean, stats, attention, transformer, bigru and netvlad (default: all), "
-        "or your own as file.py:ClassName",
-    )
-    add("--epochs", type=int, metavar="N", help="default: 40")
-    add(
-        "--protocol",
-        choices=["crossval", "paper"],
-        help="crossval (default) rotates five folds and chooses the epoch on validation speakers; "
-        "paper keeps one split and chooses on the test speakers, so it gets no verdict",
-    )
-    add("--splits", type=Path, metavar="FILE", help="a table of speaker, split and role")
-    add("--metric", metavar="NAME", help="the primary metric (default: balanced_accuracy)")
-    add("--out", type=Path, metavar="DIR", help="default: depool-sweep, or depool-demo")
-    add("--no-report", action="store_true", help="write the tables only")
-    add = sweep.add_argument_group("changing a stored sweep").add_argument
-    names: dict[str, Any] = {"action": "append", "default": [], "metavar": "A,B"}
-    add("--redo", help="set these architectures' runs aside, and train them afresh", **names)
-    add("--remove", help="set these architectures' runs aside, and leave them out", **names)
-    sweep.set_defaults(run=run_sweep)
-
-    extract = commands.add_parser(
+    ).set_defaults(run=run_sweep)
+    commands.add_parser(
         "extract",
         help="fill the feature cache only",
         description="Extract features into the cache, which DEPOOL_STATS_CACHE moves.",
-    )
-    _add_shared_options(extract)
-    extract.set_defaults(run=run_extract)
+    ).set_defaults(run=run_extract)
 
 
-def _add_shared_options(parser: argparse.ArgumentParser) -> None:
+def add_options(parser: argparse.ArgumentParser, command: str) -> None:
+    """This loads pydantic, which is slow, so it is called only for the command that was given."""
+    from depool_stats.sweeps.study import Study
+
     add = parser.add_argument
-    add(
-        "corpora",
-        nargs="*",
-        type=Path,
-        metavar="CORPUS",
-        help="a manifest or a corpus's folder; with none, a synthetic demo",
-    )
-    add(
-        "--backbones",
-        metavar="A,B",
-        help="names such as wavlm-base-plus, whisper-tiny or logmel, hub ids, or folders "
-        "(default: the paper's six)",
-    )
+    about = "a manifest or a corpus's folder; with none, a synthetic demo"
+    add("corpora", nargs="*", metavar="CORPUS", help=about)
     add("--config", type=Path, metavar="STUDY.toml", help="a study file; options override it")
     add("--dry-run", action="store_true", help="show the grid and what it needs, and stop")
-    add = parser.add_argument_group("computing").add_argument
-    add("--workers", type=int, metavar="N", help="Ray actors (default: one a core); 0 for no Ray")
-    add("--device", choices=["auto", "cpu", "cuda"])
-    add("--precision", choices=["auto", "float32", "bfloat16"])
-    add("--ray-address", metavar="ADDRESS", help="a Ray cluster to work on")
+    for name, field in Study.model_fields.items():
+        if field.description and (command == "sweep" or name in _OF_EXTRACTION):
+            default = "" if field.default is None else f" (default: {field.default})"
+            add(
+                f"--{name.replace('_', '-')}",
+                type=int if field.title == "N" else str,
+                choices=get_args(field.annotation)
+                if get_origin(field.annotation) is Literal
+                else None,
+                metavar=field.title,
+                help=field.description + default,
+            )
+    if command == "sweep":
+        add("--no-report", action="store_true", help="write the tables only")
+        names: dict[str, Any] = {"action": "append", "default": [], "metavar": "A,B"}
+        add("--redo", help="set these architectures' runs aside, and train them afresh", **names)
+        add("--remove", help="set these architectures' runs aside, and leave them out", **names)
     add_corpus_options(parser)
 
 
@@ -82,12 +61,9 @@ def _study(namespace: argparse.Namespace) -> "Study":
     from depool_stats.sweeps.study import Study, make_study
 
     options = vars(namespace) | asdict(corpus_options(namespace))
-    given = {
-        name: value
-        for name, value in options.items()
-        if name in Study.model_fields and value is not False and value not in ([], {})
-    }
-    return make_study(namespace.config, given)
+    for name in ("corpora", "columns", "skip_unreadable"):  # left out, they override no study file
+        options[name] = options[name] or None
+    return make_study(namespace.config, {name: options.get(name) for name in Study.model_fields})
 
 
 def run_sweep(namespace: argparse.Namespace) -> int:
@@ -100,11 +76,8 @@ def run_sweep(namespace: argparse.Namespace) -> int:
         say(driver.forecast_sweep(study, revision))
         return 0
     outcome = driver.run_sweep(study, revision, with_report=not namespace.no_report)
-    runs = outcome.results.runs
-    written = f"Wrote {len(runs):,} runs to {study.folder / 'runs.csv'}."
-    if outcome.results.synthetic:
-        written += f" {SYNTHETIC}"
-    say(outcome.summary or written)
+    written = f"Wrote {len(outcome.results.runs):,} runs to {study.folder / 'runs.csv'}."
+    say(outcome.summary or (f"{written} {SYNTHETIC}" if outcome.results.synthetic else written))
     if outcome.failures:
         tell(outcome.failures)
         return 1

@@ -8,6 +8,8 @@ CLIP_SECONDS = 3.0
 HOP_SECONDS = 1.5
 SHORTEST_SECONDS = 0.5
 ROUNDING_SECONDS = 0.051  # times written to a tenth of a second
+# The table of speakers in the results has these columns, and then the attributes.
+SPEAKER_COLUMNS = ["corpus", "speaker", "label", "seconds", "clips"]
 
 
 def clip_count(seconds: float) -> int:

@@ -12,6 +12,7 @@ from pathlib import Path
 import pandas as pd
 
 from depool_stats.corpora.channels import question_channels, read_channels
+from depool_stats.corpora.corpus import SPEAKER_COLUMNS
 from depool_stats.corpora.groups import read_groups
 from depool_stats.corpora.listing import ListedFile, ListedSpeaker, Listing
 from depool_stats.corpora.options import CorpusOptions
@@ -25,7 +26,6 @@ from depool_stats.corpora.roles import (
 )
 from depool_stats.corpora.times import SpanReader
 from depool_stats.errors import InputError
-from depool_stats.results.schema import SPEAKER_COLUMNS
 from depool_stats.tabular.columns import fold, loosely
 from depool_stats.tabular.labels import read_labels
 from depool_stats.tabular.numbers import parse_numbers

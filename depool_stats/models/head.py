@@ -15,11 +15,8 @@ from depool_stats.models.poolings.netvlad import NetVlad
 from depool_stats.models.poolings.stats import Stats
 from depool_stats.models.poolings.transformer import Transformer
 from depool_stats.models.specification import Architecture, Sizes
-from depool_stats.models.stacked.clips import Clips
-from depool_stats.models.stacked.layers import Linear
-from depool_stats.models.stacked.layout import Layout
+from depool_stats.models.stacked import Clips, Dropout, Initialiser, Layout, Linear
 from depool_stats.models.stacked.mixing import Batch, mix_deviations, mix_means
-from depool_stats.models.stacked.streams import Dropout, Initialiser
 
 BUILT_IN: dict[str, Callable[[Sizes, Initialiser], Pooling]] = {
     "mean": Mean,
@@ -38,7 +35,10 @@ class Output(NamedTuple):
 
 
 class Head(nn.Module):
-    """Streams are named by seed and pooling, so a variant starts where its original does."""
+    """Layer weights, a projection, a pooling and a classifier, with one copy for each seed.
+
+    Random streams are named by seed and pooling, so a variant starts where its original does.
+    """
 
     def __init__(
         self,

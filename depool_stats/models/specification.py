@@ -14,12 +14,14 @@ LearningRate = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 class Settings(BaseModel):
-    """Frozen, and a misspelt name is an error."""
+    """Settings that cannot be changed once made, and in which a misspelt name is an error."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
 class Sizes(Settings):
+    """Widths, depths and dropout rates. The defaults are the paper's."""
+
     projection: Count = 256
     classifier_hidden: Count = 128
     classifier_dropout: Rate = 0.3
@@ -39,8 +41,17 @@ class Sizes(Settings):
         return self
 
 
+class Variant(Settings):
+    """A changed copy of the architecture `of`, as a study file gives it."""
+
+    of: str
+    normalisation: Normalisation = "none"
+    learning_rate: LearningRate | None = None
+    threshold: Threshold = "fixed"
+
+
 class Architecture(Settings):
-    """One column of the grid: a pooling and how it is trained.
+    """A pooling, and how it is trained. A sweep compares architectures.
 
     `pooling` is one of `POOLINGS`, or the name of a class that `source` defines.
     """
@@ -55,9 +66,9 @@ class Architecture(Settings):
 
 
 class Recipe(Settings):
-    """What all the runs of a study share."""
+    """The training settings that all the runs of a study share."""
 
-    epochs: Annotated[int, Field(gt=0, le=10_000, strict=True)] = 40
+    epochs: Count = Field(40, le=10_000, title="N", description="passes over the training speakers")
     batch_size: Count = 8
     weight_decay: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 1e-4
     sizes: Sizes = Sizes()

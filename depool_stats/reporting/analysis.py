@@ -11,7 +11,7 @@ from depool_stats.errors import InputError
 from depool_stats.metrics.definitions import BENCHMARK_METRICS, PRIMARY_METRIC
 from depool_stats.metrics.names import metric_label
 from depool_stats.reporting.abridging import abridged
-from depool_stats.reporting.sharing import corrected_speakers, public_names, shareable
+from depool_stats.reporting.sharing import corrected_speakers, provenance, public_names, shareable
 from depool_stats.results.bundle import Results
 from depool_stats.results.importing.metric import score_columns
 from depool_stats.stats.design.run_scores import score_runs
@@ -35,7 +35,6 @@ from depool_stats.stats.uncertainty.estimates import estimates
 from depool_stats.text import counted
 
 Part = TypeVar("Part")
-_UNFINISHED = "The sweep is unfinished"
 FEW = 8  # up to so many corpora or backbones are shown one by one
 
 
@@ -80,23 +79,14 @@ class Analysis:
         return len(self.levels("corpus")) <= FEW
 
     @property
-    def settings(self) -> dict[str, Any]:
-        return (self.results.study or {}).get("settings", {})
-
-    @property
     def bases(self) -> dict[str, str]:
         """The architecture that each variant varies."""
-        entries = self.settings.get("architectures", [])
-        return {entry["name"]: entry["variant_of"] for entry in entries if entry["variant_of"]}
+        architectures = self.results.study.settings.architectures if self.results.study else []
+        return {each.name: each.variant_of for each in architectures if each.variant_of}
 
     @property
     def provenance(self) -> dict[str, Any] | None:
-        return self.results.study
-
-    @property
-    def unfinished(self) -> list[str]:
-        """What the sweeps' readers said is missing."""
-        return [note for note in self.results.notes if note.startswith(_UNFINISHED)]
+        return provenance(self.results.study) if self.results.study else None
 
     @property
     def label(self) -> str:
@@ -131,7 +121,7 @@ def analyse(
         (PRIMARY_METRIC, True) if only_collapse else table.choose(metric, higher_is_better)
     )
     if results.study:  # any metric but the one that the study named is exploratory
-        table = replace(table, metric=results.study["settings"]["metric"])
+        table = replace(table, metric=results.study.settings.metric)
     found = Analysis(results, table, metric, unscored_runs(table))
     if metric not in table.runs:
         found.reasons["ranking"] = "The table has no score."
@@ -160,7 +150,7 @@ def analyse(
 def _diagnosis(results: Results) -> Diagnosis:
     """Splits that we did not name are numbered: theirs may be named after the speaker left out."""
     diagnosis = diagnose(results)
-    ours = results.study and not results.study["settings"]["custom_splits"]
+    ours = results.study and not results.study.settings.custom_splits
     if ours or "split" not in diagnosis.runs:
         return diagnosis
     numbers = pd.Index(results.runs["split"].unique()).get_indexer(diagnosis.runs["split"])

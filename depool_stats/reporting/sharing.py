@@ -9,12 +9,14 @@ import pandas as pd
 
 from depool_stats.console import printable
 from depool_stats.results.bundle import Results
+from depool_stats.results.record import StudyRecord
 
 # Only a path from the root, a home or a drive: "facebook/wav2vec2" is a name.
 _START = r"(?:[A-Za-z]:[\\/]|~?/|\.\.?[\\/]|\\\\|file://)"
 _WHOLE_PATH = re.compile(rf"{_START}.*?([^\\/]+)[\\/]*")
 _PATH_IN_TEXT = re.compile(rf"(?<![^\s='\"(]){_START}(?:[^\s\\/]+[\\/])+")
 _NAMES = ["corpus", "backbone", "architecture", "seed", "split"]
+_SOURCES: Any = {"settings": {"architectures": {"__all__": {"source"}}}}
 
 
 def public(text: str) -> str:
@@ -28,8 +30,8 @@ def public_names(results: Results) -> dict[str, str]:
     """A replacement for each name that needs one. Names that differ still differ."""
     columns = [results.runs[column].unique() for column in _NAMES if column in results.runs]
     if study := results.study:  # which also names what has not been run yet
-        architectures = [entry["name"] for entry in study["settings"]["architectures"]]
-        columns += [study["corpora"], study["settings"]["backbones"], architectures]
+        architectures = [each.name for each in study.settings.architectures]
+        columns += [study.corpora, study.settings.backbones, architectures]
     names = sorted({name for column in columns for name in column if isinstance(name, str)})
     taken, renamed = {name for name in names if public(name) == name}, {}
     for name in names:
@@ -52,8 +54,8 @@ def shareable(results: Results, renamed: dict[str, str]) -> Results:
     return replace(results, **tables, study=study, notes=[public(note) for note in results.notes])
 
 
-def _public_study(study: dict[str, Any], renamed: dict[str, str]) -> dict[str, Any]:
-    """Corrections become counts. Entries are picked by name, so a new one stays private."""
+def _public_study(study: StudyRecord, renamed: dict[str, str]) -> StudyRecord:
+    """The record with no path, no module's source and no word on who was corrected."""
 
     def clean(value: Any) -> Any:
         if isinstance(value, dict):
@@ -62,27 +64,19 @@ def _public_study(study: dict[str, Any], renamed: dict[str, str]) -> dict[str, A
             return [clean(item) for item in value]
         return renamed.get(value) or public(value) if isinstance(value, str) else value
 
-    def pick(entry: dict[str, Any], names: str) -> dict[str, Any]:
-        return {name: entry.get(name) for name in names.split()}
+    content = study.model_dump(include=set(StudyRecord.model_fields), exclude=_SOURCES)
+    for corpus in content["corpora"].values():
+        for correction in corpus["corrections"]:
+            correction.update(speaker=None, detail="")
+    return StudyRecord.model_validate(clean(content))
 
-    settings = pick(
-        study["settings"],
-        "seeds backbones epochs protocol batch_size weight_decay metric device precision "
-        "extraction_precision sizes",
-    )
-    settings["custom_splits"] = bool(study["settings"].get("custom_splits"))
-    settings["architectures"] = [
-        pick(entry, "name pooling normalisation learning_rate threshold variant_of")
-        for entry in study["settings"]["architectures"]
-    ]
-    corpora = {
-        name: pick(corpus, "digest speakers positives")
-        | {"corrections": Counter(correction["kind"] for correction in corpus["corrections"])}
-        for name, corpus in study["corpora"].items()
-    }
-    backbones = {name: pick(b, "checkpoint revision") for name, b in study["backbones"].items()}
-    kept = {"settings": settings, "corpora": corpora, "backbones": backbones}
-    return dict(clean(pick(study, "depool_stats libraries hardware") | kept))
+
+def provenance(study: StudyRecord) -> dict[str, Any]:
+    """A public record as `report.json` has it, with the corrections counted by kind."""
+    content = study.model_dump(exclude=_SOURCES)
+    for corpus in content["corpora"].values():
+        corpus["corrections"] = Counter(each["kind"] for each in corpus["corrections"])
+    return content
 
 
 def _renamed(column: pd.Series, renamed: dict[str, str]) -> pd.Series:
@@ -91,5 +85,5 @@ def _renamed(column: pd.Series, renamed: dict[str, str]) -> pd.Series:
 
 def corrected_speakers(results: Results) -> list[str]:
     """The ids that the corrections name, which include people who were left out."""
-    corpora = results.study["corpora"].values() if results.study else []
-    return [c["speaker"] for corpus in corpora for c in corpus["corrections"] if c["speaker"]]
+    corpora = results.study.corpora.values() if results.study else []
+    return [each.speaker for corpus in corpora for each in corpus.corrections if each.speaker]

@@ -24,7 +24,7 @@ def findings(found: Analysis) -> list[Finding]:
             ("What holds", _holds(found, ranking), "survival"),
             ("Not told apart", _open(ranking), "ranking"),
         ]
-    if found.backbones is not None and found.backbones.measured and not found.unfinished:
+    if found.backbones is not None and found.backbones.measured and not found.results.unfinished:
         parts.append(("Backbones", found.backbones.headline, "ranking"))
     parts.append(("Collapse", _collapse(found), "collapse"))
     if found.remedies is not None and ranking is not None:
@@ -35,7 +35,7 @@ def findings(found: Analysis) -> list[Finding]:
 
 def _answer(found: Analysis) -> str:
     ranking = found.ranking
-    so_far = "Provisional, as the sweep is unfinished. " if found.unfinished else ""
+    so_far = "Provisional, as the sweep is unfinished. " if found.results.unfinished else ""
     if ranking is None:
         return f"{so_far}There is no ranking. {found.reasons['ranking']}"
     verdicts = ranking.pairs["verdict"]
@@ -166,7 +166,7 @@ def _collapse(found: Analysis) -> str:
 
 
 def _cautions(found: Analysis) -> str:
-    sentences, ranking = [*found.unfinished], found.ranking
+    sentences, ranking = [str(each) for each in found.results.unfinished], found.ranking
     if ranking is not None and ranking.runs["skipped_cells"].any():
         sentences.append("An architecture is penalised for each cell that only others have run.")
     counts = found.unscored[["diverged", "failed"]].sum()
@@ -197,10 +197,10 @@ def _cautions(found: Analysis) -> str:
 
 def _next(found: Analysis) -> str:
     ranking = found.ranking
-    if found.unfinished or (found.settings and found.unscored["failed"].any()):
+    if found.results.unfinished or (found.results.study and found.unscored["failed"].any()):
         return "Run the sweep again: it adds only what is missing."
     if found.table.design.chosen_on_test:
-        how = " (--protocol crossval)" if found.settings else ""
+        how = " (--protocol crossval)" if found.results.study else ""
         return f"Choose epochs on validation speakers{how}, which allows a verdict."
     steps = []
     if ranking is not None and not ranking.measured:

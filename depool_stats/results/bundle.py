@@ -2,18 +2,29 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
+from depool_stats.results.record import StudyRecord
 from depool_stats.splits import Design, Selection
+
+
+@dataclass(frozen=True)
+class Unfinished:
+    """How many of a sweep's runs have not been trained yet."""
+
+    missing: int
+    planned: int
+
+    def __str__(self) -> str:
+        return f"The sweep is unfinished: {self.missing:,} of {self.planned:,} runs are missing."
 
 
 @dataclass(frozen=True, repr=False)
 class Results:
     """Tables with the columns of `results.schema`. Only `runs` is always there.
 
-    `study` is the content of `study.json`. `notes` are sentences about how the results were read
+    `study` is a sweep's own record. `notes` are sentences about how the results were read
     or what is missing; they name no speaker and no path, so a report may print them.
     """
 
@@ -28,7 +39,8 @@ class Results:
     feature_scales: pd.DataFrame | None = None
     speakers: pd.DataFrame | None = None
     splits: pd.DataFrame | None = None
-    study: dict[str, Any] | None = None
+    study: StudyRecord | None = None
+    unfinished: tuple[Unfinished, ...] = ()  # one for each sweep that is
     design: Design = field(default_factory=Design)
     metric: str | None = None
     higher_is_better: bool | None = None  # None leaves it to the metric's name

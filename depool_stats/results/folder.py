@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from depool_stats.errors import InputError
-from depool_stats.results.bundle import Results
+from depool_stats.results.bundle import Results, Unfinished
 from depool_stats.results.migration import migrated
 from depool_stats.results.record import (
     FORMAT_VERSION,
@@ -14,11 +14,11 @@ from depool_stats.results.record import (
 )
 from depool_stats.results.store import UNITS_FOLDER, read_units
 from depool_stats.results.stored_runs import StoredRuns
-from depool_stats.splits import FOLDS, Design
+from depool_stats.text import listed
 
 
 def is_sweep(path: Path) -> bool:
-    """Whether `read_sweep` is the way to read this, or to say why it cannot be read."""
+    """Whether this is a sweep's own folder, of a format that we can read or of a newer one."""
     if (path / UNITS_FOLDER).is_dir():
         return (path / STUDY_FILE).is_file()
     content = read_study_file(path)
@@ -35,23 +35,17 @@ def read_sweep(folder: Path) -> Results:
     """Every stored run of the folder's study, whether or not the sweep has finished."""
     record = open_record(folder)
     units = [unit for _, unit in read_units(folder, record.adopted)]
-    on_test = record.settings.protocol == "paper"
-    folds = None if on_test or record.settings.custom_splits else FOLDS
-    design = Design("test" if on_test else "validation", folds, declared=True)
-    whole, stored = [unit for unit in units if unit is not None], StoredRuns(record, design)
+    whole, stored = [unit for unit in units if unit is not None], StoredRuns(record)
     tables = stored.tables(whole)
     foreign = sum(not unit.all_ties() & stored.runs_by_tie.keys() for unit in whole)
     if tables["runs"].empty:
         why = f" Its stored runs are not those of its {STUDY_FILE}." if foreign else ""
         raise InputError(f"No run in {folder} has finished yet.{why} Run its sweep command again.")
-    notes = []
+    notes, unfinished = [], []
     if missing := [run for run in stored.grid if run not in stored.seen]:
-        cells = list(dict.fromkeys(f"{run.backbone} on {run.corpus}" for run in missing))
-        others = f" and {len(cells) - 4} more" if len(cells) > 4 else ""
-        notes.append(
-            f"The sweep is unfinished: {len(missing):,} of {len(stored.grid):,} runs are "
-            f"missing, for {', '.join(cells[:4])}{others}. A sweep of the whole grid adds them."
-        )
+        unfinished.append(Unfinished(len(missing), len(stored.grid)))
+        places = listed(list(dict.fromkeys(f"{r.backbone} on {r.corpus}" for r in missing)), 5)
+        notes.append(f"{unfinished[0]} They are of {places}. A sweep of the whole grid adds them.")
     if damaged := sum(unit is None for unit in units):
         notes.append(f"Damaged files of stored runs were left out: {damaged}.")
     if foreign:
@@ -60,8 +54,9 @@ def read_sweep(folder: Path) -> Results:
         notes.append(f"Architectures that were run, then removed: {len(record.removed)}.")
     return Results(
         **tables,
-        study=record.model_dump(mode="json", exclude={"inputs", "adopted"}),
-        design=design,
+        study=record,
+        unfinished=tuple(unfinished),
+        design=record.settings.design,
         metric=record.settings.metric,
         synthetic=record.synthetic,
         folder=folder,

@@ -1,4 +1,4 @@
-"""From format 1, whose units name their runs but do not say what made them.
+"""Opening a folder of format 1, whose units name their runs but do not say what made them.
 
 A unit that passes every check that the folder allows is adopted: the record lists its file's
 digest, with the ties of its runs. The file itself does not change.
@@ -39,16 +39,16 @@ def migrated(record: Record, folder: Path) -> Record:
     """A record of format 1 in today's format. Nothing is written."""
     ties, listed = ties_of(record), _listed_predictions(folder)
     splits = {name: inputs.splits_by_seed() for name, inputs in record.inputs.items()}
-    by_cell = defaultdict(list)
+    by_features = defaultdict(list)
     for claim in _claims(folder):
         if all(
             run in ties and _fits(scores, record, splits[run.corpus][run.seed], listed.get(run))
             for run, scores in claim.by_run()
         ):
-            by_cell[claim.runs[0][0][:2]].append(claim)
+            by_features[claim.runs[0][0][:2]].append(claim)
     adopted = {
         claim.digest: [[ties[run] for run in runs] for runs in claim.runs]
-        for claims in by_cell.values()
+        for claims in by_features.values()
         for claim in _undisputed(claims, listed)
     }
     return record.model_copy(update={"format_version": FORMAT_VERSION, "adopted": adopted})
@@ -92,7 +92,8 @@ def _fits(scores: np.ndarray, record: Record, split: Split, listed: np.ndarray |
 
 
 def _undisputed(claims: list[_Claim], listed: Mapping[RunKey, np.ndarray]) -> list[_Claim]:
-    """One study's units of a cell saw the same features, and hold each run once.
+    """The claims to believe. A study's units of one corpus and backbone agree on the features'
+    scales, and hold each run once.
 
     Where they disagree, those that the table of predictions vouches for decide. If those disagree
     too, the table was made from a mixture, and none is believed.

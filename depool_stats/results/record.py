@@ -12,8 +12,8 @@ from depool_stats import __version__
 from depool_stats.corpora.corpus import Correction
 from depool_stats.errors import InputError
 from depool_stats.files import write_atomically
-from depool_stats.models.specification import Architecture, Recipe
-from depool_stats.splits import Protocol, Split
+from depool_stats.models.specification import Architecture, Recipe, Settings
+from depool_stats.splits import Design, Protocol, Split, design_of
 
 FORMAT_VERSION = 2
 STUDY_FILE = "study.json"
@@ -31,16 +31,25 @@ class RunKey(NamedTuple):
     seed: int
 
 
-class SettingsRecord(Recipe):
+class Arithmetic(Settings):
+    """Where runs are trained, and in what precision they and their features are computed."""
+
+    device: Device
+    precision: Precision
+    extraction_precision: Precision
+
+
+class SettingsRecord(Arithmetic, Recipe):
     seeds: int
     backbones: list[str]
     architectures: list[Architecture]
     protocol: Protocol
     custom_splits: bool
     metric: str
-    device: Device
-    precision: Precision
-    extraction_precision: Precision
+
+    @property
+    def design(self) -> Design:
+        return design_of(self.protocol, self.custom_splits)
 
 
 class CorpusRecord(BaseModel):
@@ -64,7 +73,7 @@ class SpeakerRecord(BaseModel):
     digests: dict[str, str]  # of the audio under "", or of each backbone's ready features
 
     def speech(self, backbone: str) -> str:
-        """The digest of what this backbone is given."""
+        """The digest of the audio or features that this backbone is given."""
         return self.digests[backbone if backbone in self.digests else ""]
 
 
@@ -88,6 +97,8 @@ class SplitRecord(BaseModel):
 
 
 class Inputs(BaseModel):
+    """A corpus's speakers, in the order that its splits refer to, and those splits."""
+
     speakers: dict[str, SpeakerRecord]
     splits: list[SplitRecord]
 
@@ -113,22 +124,29 @@ class Failure(BaseModel):
     cause: str
 
 
-class Record(BaseModel):
-    format_version: int = FORMAT_VERSION
+class StudyRecord(BaseModel):
+    """What was trained, on what and with what. A report's methods are written from this."""
+
     depool_stats: str = __version__
-    synthetic: bool
     settings: SettingsRecord
     corpora: dict[str, CorpusRecord]
     backbones: dict[str, BackboneRecord]
     libraries: dict[str, str]
     hardware: Hardware
+
+
+class Record(StudyRecord):
+    """All of `study.json`: also each speaker and split, and what became of the runs."""
+
+    format_version: int = FORMAT_VERSION
+    synthetic: bool
     failures: list[Failure] = []
     removed: list[str] = []  # architectures that were taken out on request
     adopted: dict[str, Ties] = {}  # units of format 1, by the digest of their file
-    inputs: dict[str, Inputs]
+    inputs: dict[str, Inputs]  # by corpus
 
     def runs(self) -> list[RunKey]:
-        """The whole grid, in the order of the tables."""
+        """Every run of the study, trained or not, in the order of the tables."""
         names = [architecture.name for architecture in self.settings.architectures]
         return [
             RunKey(corpus, *rest)

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from depool_stats.corpora.corpus import SPEAKER_COLUMNS as SPEAKER_COLUMNS
 from depool_stats.metrics.definitions import METRICS
 
 RUN_KEY = ["corpus", "backbone", "architecture", "seed", "split"]
@@ -46,7 +47,6 @@ EPOCH_COLUMNS = [
 LAYER_WEIGHT_COLUMNS = [*RUN_KEY, "layer", "weight"]
 # Over all clips: the root mean square of a layer, of its mean vector, and of what is left.
 FEATURE_SCALE_COLUMNS = ["corpus", "backbone", "layer", "rms", "offset", "deviation"]
-SPEAKER_COLUMNS = ["corpus", "speaker", "label", "seconds", "clips"]  # then the attributes, as text
 # The role is train, validation or test; the seeds that use the split are parted by spaces.
 SPLIT_COLUMNS = ["corpus", "speaker", "split", "role", "seeds"]
 

@@ -20,7 +20,10 @@ UNITS_FOLDER = "units"
 
 @dataclass(frozen=True)
 class Finished:
-    """Some architectures on some seeds of one corpus and backbone, known only by their ties."""
+    """A trained unit: some architectures on some seeds of one corpus and backbone.
+
+    It holds no names. A study finds its own runs here by their ties.
+    """
 
     ties: Ties
     histories: list[History]  # one a seed, with a leading axis for the architecture
@@ -30,7 +33,7 @@ class Finished:
         return {tie for of_seed in self.ties for tie in of_seed}
 
     def without(self, ties: set[str]) -> "Finished | None":
-        """The architectures that have none of these ties, or None if there are no such."""
+        """The unit less each architecture that has one of these ties; None if nothing is left."""
         kept = np.array([ties.isdisjoint(own) for own in zip(*self.ties, strict=True)])
         if not kept.any():
             return None

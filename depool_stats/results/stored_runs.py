@@ -12,11 +12,10 @@ from depool_stats.results.record import Record, RunKey
 from depool_stats.results.store import Finished
 from depool_stats.results.tabulation import SplitCorpus, Tabulation
 from depool_stats.results.ties import runs_by_tie
-from depool_stats.splits import Design
 
 
 class StoredRuns:
-    def __init__(self, record: Record, design: Design) -> None:
+    def __init__(self, record: Record) -> None:
         self.record, self.grid = record, record.runs()
         self.runs_by_tie = runs_by_tie(record)
         self.scales: dict[tuple[str, str], np.ndarray] = {}
@@ -31,7 +30,7 @@ class StoredRuns:
             corpora,
             list(dict.fromkeys(run.backbone for run in self.grid)),
             [each.name for each in architectures],
-            design,
+            record.settings.design,
             tuned=[each.name for each in architectures if each.threshold == "validation"],
         )
 

@@ -12,9 +12,9 @@ from collections import defaultdict
 
 from depool_stats.features.cache import digest_of
 from depool_stats.models.specification import Architecture, Recipe
-from depool_stats.results.record import Record, RunKey
+from depool_stats.results.record import Arithmetic, Record, RunKey
 
-_SHARED_SETTINGS = {*Recipe.model_fields, "device", "precision", "extraction_precision"}
+_SHARED_SETTINGS = {*Recipe.model_fields, *Arithmetic.model_fields}
 
 
 def ties_of(record: Record) -> dict[RunKey, str]:
@@ -45,7 +45,7 @@ def ties_of(record: Record) -> dict[RunKey, str]:
 
 
 def runs_by_tie(record: Record) -> dict[str, list[RunKey]]:
-    """Several runs have one tie where a study gives the same thing two names."""
+    """The runs that have each tie. There are several if a study gives one thing two names."""
     runs = defaultdict(list)
     for run, tie in ties_of(record).items():
         runs[tie].append(run)
@@ -57,6 +57,6 @@ def architecture_digest(architecture: Architecture) -> str:
 
 
 def features_digest(record: Record, corpus: str, backbone: str) -> str:
-    """Of the checkpoint, and of each speaker's label and speech, in the order of the splits."""
+    """A digest of the checkpoint, and of each speaker's label and speech, in their order."""
     speakers = [(s.label, s.speech(backbone)) for s in record.inputs[corpus].speakers.values()]
     return digest_of(record.backbones[backbone].revision, speakers)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any
 
 from depool_stats.console import tell
 from depool_stats.results.bundle import Results
@@ -12,47 +12,22 @@ from depool_stats.sweeps.storage.revision import Revision
 from depool_stats.sweeps.study import Study, make_study
 
 PathName = str | PathLike[str]
-
-
-class StudySettings(TypedDict, total=False):
-    """The settings of a study file."""
-
-    seeds: int
-    backbones: str | Sequence[PathName]
-    architectures: str | Sequence[str]
-    variants: dict[str, dict[str, Any]]
-    epochs: int
-    batch_size: int
-    learning_rate: float
-    weight_decay: float
-    sizes: dict[str, float]
-    protocol: Literal["crossval", "paper"]
-    splits: PathName
-    metric: str
-    out: PathName
-    workers: int
-    device: Literal["auto", "cpu", "cuda"]
-    precision: Literal["auto", "float32", "bfloat16"]
-    ray_address: str
-    positive: str
-    threshold: float
-    skip_unreadable: bool
-    columns: dict[str, str]
-    sheet: str
+Corpora = PathName | Sequence[PathName]
 
 
 def sweep(
-    *corpora: PathName | Sequence[PathName],
+    *corpora: Corpora,
     config: PathName | None = None,
     report: bool = True,
     redo: str | Sequence[str] = (),
     remove: str | Sequence[str] = (),
-    **settings: Unpack[StudySettings],
+    **settings: Any,
 ) -> Results:
     """Train every missing run of a study, write its folder and report, and return its tables.
 
-    With no corpus, the synthetic demo runs. `settings` override the study file `config`. A run
-    that kept failing has the status `failed` in `.runs`; calling again retries it.
+    With no corpus, the synthetic demo runs. `settings` are the fields of `Study`, and override the
+    study file `config`. A run that kept failing has the status `failed` in `.runs`; calling again
+    retries it.
 
     `redo` names architectures to train afresh, and `remove` those to take out of the folder's
     tables. The runs that they had are set aside, not deleted.
@@ -64,19 +39,11 @@ def sweep(
     return outcome.results
 
 
-def extract(
-    *corpora: PathName | Sequence[PathName],
-    config: PathName | None = None,
-    **settings: Unpack[StudySettings],
-) -> Path:
+def extract(*corpora: Corpora, config: PathName | None = None, **settings: Any) -> Path:
     """Fill the feature cache, and return its folder."""
     return run_extraction(_study(corpora, config, settings))
 
 
-def _study(
-    corpora: Sequence[PathName | Sequence[PathName]],
-    config: PathName | None,
-    settings: StudySettings,
-) -> Study:
+def _study(corpora: Sequence[Corpora], config: PathName | None, settings: dict[str, Any]) -> Study:
     paths = [p for each in corpora for p in (each if isinstance(each, list | tuple) else [each])]
     return make_study(config, {"corpora": [p for p in paths if p is not None] or None, **settings})

@@ -1,9 +1,10 @@
 """A sweep from start to end."""
 
 from collections.abc import Sequence, Sized
-from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from depool_stats.console import say, tell
 from depool_stats.errors import OperationError
@@ -11,11 +12,11 @@ from depool_stats.features.cache import Cache
 from depool_stats.reporting.destination import withdraw_report
 from depool_stats.results.bundle import Results
 from depool_stats.results.folder import read_sweep
-from depool_stats.results.record import Failure, RunKey
+from depool_stats.results.record import Arithmetic, Failure
 from depool_stats.results.store import UNITS_FOLDER
 from depool_stats.results.ties import ties_of
 from depool_stats.sweeps.execution.engine import Engine
-from depool_stats.sweeps.execution.planning import discard_damaged, plan_units
+from depool_stats.sweeps.execution.planning import plan_units
 from depool_stats.sweeps.execution.stopping import stoppable
 from depool_stats.sweeps.execution.tasks import Unit
 from depool_stats.sweeps.forecast import describe_corpora, describe_grid, describe_needs
@@ -29,15 +30,14 @@ from depool_stats.sweeps.storage.stored_sweep import StoredSweep
 from depool_stats.sweeps.study import Study
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     results: Results
     summary: str | None  # the report's first screen
     failures: str | None  # how many runs failed, and what can be done
 
 
 class _Sweep:
-    """Making one checks everything and writes nothing."""
+    """A study, joined to what its folder holds. Making one checks everything and writes nothing."""
 
     def __init__(self, study: Study, revision: Revision, engine: Engine) -> None:
         self.study, self.engine, self.cache, self.folder = study, engine, engine.cache, study.folder
@@ -53,10 +53,10 @@ class _Sweep:
         self.inputs = inputs_of(study, corpora, seeds)
         backbones = self.earlier.backbones if self.earlier else {}
         revisions = {run.backbone: backbones[run.backbone].revision for run in self.kept}
-        self.feature_sets = feature_sets_of(study, corpora, self.cache, revisions)
+        found = feature_sets_of(study, corpora, self.cache, revisions)
         settled = self.earlier.settings if self.earlier and self.kept else None
-        self.arithmetic = engine.resolve(self.feature_sets, settled)
-        self.precision = self.arithmetic.extraction_precision
+        self.arithmetic = engine.resolve(found, settled)
+        self.feature_sets = _in_precision(found, self.arithmetic)
         self._take_stock()
         self._check_custom_modules()
 
@@ -64,14 +64,8 @@ class _Sweep:
         """Make the record, and find which of its runs are stored and which are missing."""
         earlier = self.earlier
         hardware = earlier.hardware if earlier else self.engine.hardware
-        asked = record_of(
-            self.study,
-            self.feature_sets,
-            self.architectures,
-            self.inputs,
-            self.arithmetic,
-            hardware,
-        )
+        parts = self.feature_sets, self.architectures, self.inputs, self.arithmetic
+        asked = record_of(self.study, *parts, hardware)
         self.record = reconcile(asked, earlier, self.kept, self.folder)
         self.ties = ties_of(self.record)
         self.withdrawn = self.revision.withdrawn_ties(self.held.record, self.ties)
@@ -91,7 +85,7 @@ class _Sweep:
 
     def _check_custom_modules(self) -> None:
         names = {run.architecture for run in self.missing}
-        adopted = self.held.adopted_ties()
+        adopted = {tie for unit in self.record.adopted.values() for row in unit for tie in row}
         from_format_1 = {run.architecture for run in self.stored if self.ties[run] in adopted}
         for architecture in self.architectures:
             if architecture.source is not None and architecture.name in names:
@@ -99,31 +93,19 @@ class _Sweep:
 
                 check_custom(architecture, self.study.sizes, architecture.name in from_format_1)
 
-    def _unfinished_feature_sets(self) -> list[FeatureSet]:
+    def _unfinished(self) -> list[FeatureSet]:
         names = {run[:2] for run in self.missing}
         return [features for features in self.feature_sets if features.names in names]
 
     def _units(self, feature_sets: Sequence[FeatureSet]) -> list[Unit]:
-        return [
-            unit
-            for features in feature_sets
-            for unit in plan_units(
-                features,
-                features.estimated_extractor(self.precision),
-                self.record,
-                self.missing,
-                self.cache,
-            )
-        ]
+        return [unit for s in feature_sets for unit in plan_units(s, self.record, self.missing)]
 
     def forecast(self) -> str:
-        feature_sets = self._unfinished_feature_sets()
-        units = self._units(feature_sets)
-        lines = describe_corpora(self.feature_sets) + describe_grid(
-            self.record, len(self.stored), units
-        )
+        units = self._units(self._unfinished())
+        lines = describe_corpora(self.feature_sets)
+        lines += describe_grid(self.record, len(self.stored), units)
         if units:
-            lines += describe_needs(feature_sets, units, self.cache, self.precision)
+            lines += describe_needs(self._unfinished(), units)
         counts: dict[str, Sized] = {
             "Stored runs outside this grid, which stay in the tables": self.stored - self.asked,
             "Stored runs to be set aside": self.held.ties & self.withdrawn,
@@ -138,34 +120,20 @@ class _Sweep:
         return [path for path, ties in self.held.ties_by_file.items() if known.isdisjoint(ties)]
 
     def train(self) -> None:
-        discard_damaged(self._unfinished_feature_sets(), self.cache, self.precision)
-        fetched = self.engine.with_checkpoints(self._unfinished_feature_sets(), self.precision)
-        backbones = {features.backbone.name: features for features in fetched}
-        self.feature_sets = [
-            FeatureSet(features.corpus, backbones.get(features.backbone.name, features).backbone)
-            for features in self.feature_sets
-        ]
+        self.feature_sets = self.engine.prepared(self.feature_sets, self._unfinished())
         self._take_stock()
         # Before anything changes, so that no interruption can leave an old report beside new runs.
-        if self.missing or self._foreign_files() or not self.held.has_written(self.record):
+        changed = self.held.written != self.record.model_dump(mode="json")
+        if changed or self.missing or self._foreign_files():
             withdraw_report(self.folder)
         self.held.set_aside(self.withdrawn)
         self.record.write(self.folder)
         (self.folder / UNITS_FOLDER).mkdir(mode=0o700, exist_ok=True)
 
-        feature_sets = self._unfinished_feature_sets()
-        self.engine.extract(feature_sets, self.arithmetic)
-        lacking = [
-            features for features in feature_sets if features.uncached(self.cache, self.precision)
-        ]
-        failed = [(unit, "its features could not be extracted") for unit in self._units(lacking)]
-        units = self._units(
-            [
-                features
-                for features in feature_sets
-                if not features.uncached(self.cache, self.precision)
-            ]
-        )
+        self.engine.extract(self._unfinished())
+        lacking = self._units([each for each in self._unfinished() if each.uncached()])
+        failed = [(unit, "its features could not be extracted") for unit in lacking]
+        units = self._units([each for each in self._unfinished() if not each.uncached()])
         faults = self.engine.run("Training", units, lambda unit: unit.store(self.folder))
         failed += [(unit, fault.cause) for unit, fault in faults if isinstance(unit, Unit)]
         failures = [each for each in self.record.failures if each.run not in self.asked]
@@ -175,7 +143,7 @@ class _Sweep:
             self.record.write(self.folder)
 
     def advice_on_failures(self) -> str | None:
-        failed: list[RunKey] = [failure.run for failure in self.record.failures]
+        failed = [failure.run for failure in self.record.failures]
         if not failed:
             return None
         advice = [f"Runs that failed: {len(failed)}. The column `cause` says why."]
@@ -189,14 +157,18 @@ class _Sweep:
         return " ".join(advice)
 
 
+def _in_precision(feature_sets: list[FeatureSet], arithmetic: Arithmetic) -> list[FeatureSet]:
+    return [replace(each, precision=arithmetic.extraction_precision) for each in feature_sets]
+
+
 def forecast_sweep(study: Study, revision: Revision) -> str:
     return _Sweep(study, revision, Engine(study, Cache(), dry_run=True)).forecast()
 
 
 def run_sweep(study: Study, revision: Revision, *, with_report: bool = True) -> Outcome:
-    with stoppable(), ExitStack() as held:
-        with closing(Engine(study, Cache(), dry_run=False)) as engine:
-            held.enter_context(claimed(study.folder))
+    with stoppable(), claimed(study.folder):
+        engine = Engine(study, Cache(), dry_run=False)
+        with closing(engine.pool):
             sweep = _Sweep(study, revision, engine)
             tell(sweep.forecast())
             sweep.train()
@@ -212,17 +184,16 @@ def run_sweep(study: Study, revision: Revision, *, with_report: bool = True) -> 
 
 def run_extraction(study: Study, *, dry_run: bool = False) -> Path:
     cache = Cache()
-    with stoppable(), closing(Engine(study, cache, dry_run=dry_run)) as engine:
-        feature_sets = feature_sets_of(study, corpora_of(study, cache), cache, {})
-        arithmetic = engine.resolve(feature_sets, None)
-        precision = arithmetic.extraction_precision
-        needs = describe_corpora(feature_sets) + describe_needs(feature_sets, [], cache, precision)
-        (say if dry_run else tell)("\n".join(needs))
-        if not dry_run:
-            discard_damaged(feature_sets, cache, precision)
-            if faults := engine.extract(
-                engine.with_checkpoints(feature_sets, precision), arithmetic
-            ):
+    engine = Engine(study, cache, dry_run=dry_run)
+    with stoppable(), closing(engine.pool):
+        found = feature_sets_of(study, corpora_of(study, cache), cache, {})
+        feature_sets = _in_precision(found, engine.resolve(found, None))
+        needs = "\n".join(describe_corpora(feature_sets) + describe_needs(feature_sets, []))
+        if dry_run:
+            say(needs)
+        else:
+            tell(needs)
+            if faults := engine.extract(engine.prepared(feature_sets, feature_sets)):
                 failed = "".join(f"\n  - {task}: {fault.cause}" for task, fault in faults)
                 raise OperationError(f"The rest is in the cache, but these failed:{failed}")
     return cache.root

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from rich.filesize import decimal
 
-from depool_stats.features.cache import Cache
 from depool_stats.results.record import Record
-from depool_stats.sweeps.execution.tasks import PROCESS_BYTES, Extraction, Task, Unit
-from depool_stats.sweeps.grid.feature_sets import FeatureSet
+from depool_stats.sweeps.execution.planning import plan_extractions
+from depool_stats.sweeps.execution.tasks import PROCESS_BYTES, Task, Unit
+from depool_stats.sweeps.grid.feature_sets import FeatureSet, to_download
 
 SYNTHETIC = "The data are synthetic: nothing here says anything about real speech or depression."
 
@@ -18,7 +18,7 @@ def size(byte_count: float) -> str:
 
 
 def describe_corpora(feature_sets: Sequence[FeatureSet]) -> list[str]:
-    corpora = {features.corpus.name: features.corpus for features in feature_sets}.values()
+    corpora = {each.corpus.name: each.corpus for each in feature_sets}.values()
     lines = [SYNTHETIC] if any(corpus.synthetic for corpus in corpora) else []
     for corpus in corpora:
         speakers, corrections = corpus.speakers, Counter(each.kind for each in corpus.corrections)
@@ -29,10 +29,8 @@ def describe_corpora(feature_sets: Sequence[FeatureSet]) -> list[str]:
         )
         lines += [f"                 {count:,} × {kind}" for kind, count in corrections.items()]
         lines += [f"                 {note}" for note in corpus.notes]
-    return [
-        *lines,
-        f"Backbones      {', '.join(dict.fromkeys(c.backbone.name for c in feature_sets))}",
-    ]
+    backbones = dict.fromkeys(each.backbone.name for each in feature_sets)
+    return [*lines, f"Backbones      {', '.join(backbones)}"]
 
 
 def describe_grid(record: Record, stored: int, units: Sequence[Unit]) -> list[str]:
@@ -45,27 +43,20 @@ def describe_grid(record: Record, stored: int, units: Sequence[Unit]) -> list[st
     ]
 
 
-def describe_needs(
-    feature_sets: Sequence[FeatureSet], units: Sequence[Unit], cache: Cache, precision: str
-) -> list[str]:
-    waiting = [(features, features.uncached(cache, precision)) for features in feature_sets]
-    extractions = {
-        features.names: Extraction(features.estimated_extractor(precision), "", speakers, "cpu", {})
-        for features, speakers in waiting
-        if speakers
-    }
+def describe_needs(feature_sets: Sequence[FeatureSet], units: Sequence[Unit]) -> list[str]:
+    extractions = plan_extractions(feature_sets, "cpu")
     downloads = [
         f"{each.checkpoint} ({size(each.download_bytes) if each.download_bytes else 'unknown'})"
-        for each in dict.fromkeys(features.backbone for features, speakers in waiting if speakers)
-        if each.needs_download
+        for each in to_download(feature_sets)
     ]
-    disk = sum(task.feature_bytes for task in extractions.values())
-    tasks: list[Task] = [*extractions.values(), *units]
-    worker = max((task.memory_bytes for task in tasks), default=0)
-    mapped = max((unit.feature_bytes for unit in units), default=0)
+    disk = sum(task.feature_bytes for task in extractions)
+    tasks: list[Task] = [*extractions, *units]
+    worker = PROCESS_BYTES + max((task.memory_bytes for task in tasks), default=0)
+    memory = f"about {size(worker)} a worker"
+    if units:
+        memory += f", and {size(max(unit.feature_bytes for unit in units))} of features a machine"
     return [
         f"Downloads      {', '.join(downloads) or 'none'}",
-        f"Disk           {size(disk)} of new features in {cache.root}",
-        f"Memory         about {size(worker + PROCESS_BYTES)} a worker"
-        + f", and {size(mapped)} of features a machine" * bool(mapped),
+        f"Disk           {size(disk)} of new features in {feature_sets[0].cache.root}",
+        f"Memory         {memory}",
     ]

@@ -1,7 +1,8 @@
-"""A study: what a user asks of a sweep, in a TOML file, as options, or both."""
+"""A study: what a user asks of a sweep, in a TOML file, as options or as keywords."""
 
 import tomllib
 from collections.abc import Mapping
+from dataclasses import fields
 from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
@@ -13,20 +14,14 @@ from depool_stats.corpora.options import CorpusOptions
 from depool_stats.errors import InputError
 from depool_stats.features.checkpoints import KNOWN, LOGMEL
 from depool_stats.metrics.definitions import METRICS, PRIMARY_METRIC
-from depool_stats.models.specification import (
-    LearningRate,
-    Normalisation,
-    Recipe,
-    Settings,
-    Threshold,
-)
-from depool_stats.splits import Protocol
+from depool_stats.models.specification import POOLINGS, Count, LearningRate, Recipe, Variant
+from depool_stats.splits import Design, Protocol, design_of
 
 MOST_SEEDS = 10_000
 
 
-def _names(given: object) -> object:
-    """A list, or names with commas between them."""
+def names_in(given: object) -> object:
+    """Names from a list, or from a text with commas between them. Anything else is unchanged."""
     parts = str(given).split(",") if isinstance(given, str | PathLike) else given
     if not isinstance(parts, list | tuple):
         return given
@@ -37,33 +32,47 @@ def _paths(given: object) -> object:
     return [given] if isinstance(given, str | PathLike) else given
 
 
-Names = Annotated[list[str], BeforeValidator(_names), Field(min_length=1)]
-
-
-class Variant(Settings):
-    of: str
-    normalisation: Normalisation = "none"
-    learning_rate: LearningRate | None = None
-    threshold: Threshold = "fixed"
+Names = Annotated[list[str], BeforeValidator(names_in), Field(min_length=1)]
 
 
 class Study(Recipe):
+    """Each field is a key of the study file and a keyword of `sweep`.
+
+    One with a description is an option of the command too, and its title names the option's value.
+    """
+
     corpora: Annotated[list[Path], BeforeValidator(_paths)] = Field(default_factory=list)
-    seeds: Annotated[int, Field(gt=0, le=MOST_SEEDS, strict=True)] = 10
-    backbones: Names | None = None
-    architectures: Names | None = None
+    seeds: Count = Field(10, le=MOST_SEEDS, title="N", description="runs of each cell")
+    backbones: Names | None = Field(
+        None,
+        title="A,B",
+        description="names such as wavlm-base-plus, whisper-tiny or logmel, hub ids, or folders "
+        "(default: the paper's six)",
+    )
+    architectures: Names | None = Field(
+        None,
+        title="A,B",
+        description=f"of {', '.join(POOLINGS)} (default: all), or your own as file.py:ClassName",
+    )
     variants: dict[str, Variant] = Field(default_factory=dict)
     learning_rate: LearningRate = 1e-3
-    protocol: Protocol = "crossval"
-    splits: Path | None = None
-    metric: str = PRIMARY_METRIC
+    protocol: Protocol = Field(
+        "crossval",
+        description="crossval rotates five folds and chooses the epoch on validation speakers; "
+        "paper keeps one split and chooses on the test speakers, so it gets no verdict",
+    )
+    splits: Path | None = Field(None, title="FILE", description="who trains, validates and tests")
+    metric: str = Field(PRIMARY_METRIC, title="NAME", description="the primary metric")
+    out: Path | None = Field(None, title="DIR", description="default: depool-sweep, or depool-demo")
 
-    out: Path | None = None
-    workers: Annotated[int, Field(ge=0, le=100_000, strict=True)] | None = None
-    device: Literal["auto", "cpu", "cuda"] = "auto"
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    ray_address: str | None = None
+    workers: Annotated[int, Field(ge=0, le=100_000, strict=True)] | None = Field(
+        None, title="N", description="Ray actors (default: one a core); 0 for no Ray"
+    )
+    device: Literal["auto", "cpu", "cuda"] = Field("auto", description="where to compute")
+    precision: Literal["auto", "float32", "bfloat16"] = Field("auto", description="of products")
+    ray_address: str | None = Field(None, title="ADDRESS", description="a Ray cluster to work on")
 
+    # The fields of `CorpusOptions`, whose options every command with a corpus shares.
     positive: str | None = None
     threshold: float | None = None
     skip_unreadable: bool = False
@@ -79,13 +88,11 @@ class Study(Recipe):
 
     @property
     def corpus_options(self) -> CorpusOptions:
-        return CorpusOptions(
-            positive=self.positive,
-            threshold=self.threshold,
-            skip_unreadable=self.skip_unreadable,
-            columns=self.columns,
-            sheet=self.sheet,
-        )
+        return CorpusOptions(**self.model_dump(include={f.name for f in fields(CorpusOptions)}))
+
+    @property
+    def design(self) -> Design:
+        return design_of(self.protocol, given_splits=self.splits is not None)
 
     @property
     def folder(self) -> Path:
@@ -94,7 +101,7 @@ class Study(Recipe):
 
 
 def make_study(config: str | PathLike[str] | None, options: Mapping[str, Any]) -> Study:
-    """Options that are not None override the file."""
+    """Validate the study file `config` with `options`. Those that are not None override it."""
     given = {name: value for name, value in options.items() if value is not None}
     from_file = _read_file(Path(config)) if config else {}
     study = _validate(from_file | given, "These settings cannot be used:")
@@ -115,12 +122,11 @@ def make_study(config: str | PathLike[str] | None, options: Mapping[str, Any]) -
 
 
 def _read_file(path: Path) -> dict[str, Any]:
+    """The file's settings, with its paths taken as relative to the file."""
     try:
         content = tomllib.loads(path.read_text("utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"The study file {path} cannot be read: {error.strerror}.") from error
-    except UnicodeError as error:
-        raise InputError(f"The study file {path} is not UTF-8 text. Save it as UTF-8.") from error
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"The study file {path} cannot be read as UTF-8 text: {error}") from error
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"The study file {path} is not valid TOML: {error}. Text goes in quotes, and a path "

@@ -1,6 +1,5 @@
-"""Which parts may load which heavy libraries. Each is imported in a process of its own."""
+"""What import-linter cannot see: the imports that wait until they are needed."""
 
-import pkgutil
 import subprocess
 import sys
 from importlib import import_module
@@ -9,32 +8,17 @@ import pytest
 
 import depool_stats
 
-HEAVY = {"torch", "transformers", "ray"}
-
-
-def loaded_by(*packages):
-    names = [
-        module.name
-        for module in pkgutil.walk_packages(depool_stats.__path__, "depool_stats.")
-        if module.name.split(".")[1] in packages
-    ]
-    script = f"import sys, {', '.join(names)}; print(*sys.modules)"
-    return set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+HEAVY = {"torch", "transformers", "ray", "pandas", "scipy"}
 
 
 @pytest.mark.parametrize(
-    ("packages", "forbidden"),
-    [
-        (["cli"], {*HEAVY, "numpy", "pandas", "pydantic"}),
-        (
-            ["corpora", "tabular", "results", "stats", "reporting", "evaluation"],
-            {*HEAVY, "depool_stats.sweeps"},
-        ),
-        (["models", "training"], {"ray", "transformers", "pandas", "depool_stats.sweeps"}),
-    ],
+    ("arguments", "too_slow"), [([], {*HEAVY, "numpy", "pydantic"}), (["sweep"], HEAVY)]
 )
-def test_a_layer_loads_nothing_from_above_it(packages, forbidden):
-    assert not loaded_by(*packages) & forbidden
+def test_help_loads_no_slow_library(arguments, too_slow):
+    command = [sys.executable, "-X", "importtime", "-m", "depool_stats", *arguments, "--help"]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    loaded = {line.split()[-1] for line in log.splitlines()}
+    assert "argparse" in loaded and not loaded & too_slow
 
 
 def test_every_public_name_resolves():

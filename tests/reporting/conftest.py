@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from depool_stats import report
+from depool_stats.results.record import Record
 from tests.reporting.simulated import AWKWARD, flaky, learner, sweep
 
 
@@ -17,10 +18,10 @@ def awkward():
         variants={AWKWARD[2]: AWKWARD[1]},
         synthetic=True,
     )
-    study = results.study
+    study = results.study.model_dump()
     study["settings"]["architectures"][0]["source"] = "class Secret: ..."
     study["backbones"]["$b_1$"]["checkpoint"] = "/home/ann/models/local"
-    study["failures"] = [{"cause": "/home/ann/person0001.wav"}]
+    study["failures"] = [{"run": ["c", "b", "a", 0], "cause": "/home/ann/person0001.wav"}]
     study["corpora"]["/home/ann/clinic"]["corrections"] = [
         {"kind": "unreadable file left out", "speaker": f"person000{n}", "detail": "/home/ann/a"}
         for n in range(3)
@@ -29,7 +30,7 @@ def awkward():
         initials=lambda rows: rows["speaker"].str.upper(),
         transcript=lambda rows: "/home/ann/" + rows["speaker"] + ".txt",
     )
-    return replace(results, speakers=speakers)
+    return replace(results, speakers=speakers, study=Record(**study, synthetic=True, inputs={}))
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,7 @@ from scipy.special import expit
 from depool_stats.metrics.definitions import METRICS
 from depool_stats.metrics.scoring import score
 from depool_stats.results.bundle import Results
+from depool_stats.results.record import StudyRecord
 from depool_stats.results.schema import RUN_KEY
 from depool_stats.splits import Design, split_for_seed
 
@@ -116,7 +117,7 @@ def sweep(
         layer_weights=joined["layers"],
         feature_scales=scales.assign(rms=1.0, offset=0.8, deviation=0.6),
         speakers=joined["speakers"],
-        study=_study(
+        study=study_record(
             learners, corpora, backbones, seeds, speakers, epochs, protocol, variants or {}
         ),
         design=Design(selection),
@@ -125,7 +126,7 @@ def sweep(
     )
 
 
-def _study(learners, corpora, backbones, seeds, speakers, epochs, protocol, variants):
+def study_record(learners, corpora, backbones, seeds, speakers, epochs, protocol, variants):
     architectures = [
         {
             "name": name,
@@ -138,8 +139,7 @@ def _study(learners, corpora, backbones, seeds, speakers, epochs, protocol, vari
         for name in learners
     ]
     corpus = {"digest": "ab" * 32, "speakers": speakers, "positives": speakers * 2 // 5}
-    return {
-        "format_version": 1,
+    content = {
         "depool_stats": "0.1.0",
         "settings": {
             "seeds": seeds,
@@ -156,10 +156,13 @@ def _study(learners, corpora, backbones, seeds, speakers, epochs, protocol, vari
             "custom_splits": False,
             "sizes": {"projection": 256},
         },
-        "corpora": {name: corpus | {"corrections": []} for name in corpora},
+        "corpora": {
+            name: corpus | {"corrections": [], "backbones": list(backbones)} for name in corpora
+        },
         "backbones": {
             name: {"checkpoint": f"lab/{name}", "revision": "c" * 40} for name in backbones
         },
         "libraries": {"torch": "2.13.0"},
-        "hardware": {"cpu": "A processor", "cores": 2, "gpus": []},
+        "hardware": {"cpu": "A processor", "cores": 2, "gpus": [], "gpu_bytes": 0, "bfloat16": {}},
     }
+    return StudyRecord.model_validate(content)

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from depool_stats import report
+from depool_stats.corpora.corpus import Correction
 from depool_stats.stats.diagnostics.disclosure import PrivateText, safe_groups
 from depool_stats.stats.diagnostics.shortcuts import shortcuts
 from tests.reporting.simulated import learner, sweep
@@ -38,9 +39,8 @@ def test_no_file_holds_an_id_a_path_or_a_persons_number_and_confounds_are_found(
     runs = results.runs.copy()
     runs.loc[0, ["status", "cause"]] = ["failed", "OSError: /srv/vault/person0001.wav"]
     runs.loc[0, "balanced_accuracy"] = np.nan
-    corrections = [{"kind": "speaker left out: no label", "speaker": "quentin", "detail": ""}]
-    corpora = {"clinic": study.study["corpora"]["clinic"] | {"corrections": corrections}}
-    made = report(replace(results, runs=runs, study=study.study | {"corpora": corpora}), tmp_path)
+    results.study.corpora["clinic"].corrections = [Correction("speaker left out", "quentin", "")]
+    made = report(replace(results, runs=runs), tmp_path)
 
     secrets = ["person0", "person_7", "quentin", "vault", *map(str, records)]
     for name, text in (texts(tmp_path) | {"terminal": str(made)}).items():

@@ -110,9 +110,9 @@ def test_another_machine_trains_from_the_cache_with_no_checkpoint_and_no_bfloat1
     monkeypatch.setattr(hardware, "has_bfloat16", lambda _: False)
     before = entries(Cache())
     results = sweep(corpus, out, backbones="lab/tiny")
-    settings = results.study["settings"]
-    assert (settings["extraction_precision"], settings["precision"]) == ("bfloat16", "float32")
-    assert results.study["backbones"]["lab/tiny"]["revision"] == "abc"
+    settings = results.study.settings
+    assert (settings.extraction_precision, settings.precision) == ("bfloat16", "float32")
+    assert results.study.backbones["lab/tiny"].revision == "abc"
     assert set(results.runs["status"]) == {"ok"} and entries(Cache()) == before
 
 

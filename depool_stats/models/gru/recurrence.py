@@ -13,11 +13,11 @@ from itertools import repeat
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from depool_stats.models.stacked.layers import tanh_, weight_gradient
+from depool_stats.models.stacked.layers import product, tanh_, weight_gradient
 from depool_stats.models.stacked.layout import Layout
-from depool_stats.models.stacked.timetable import Stretch
+from depool_stats.models.stacked.streams import Initialiser
 
 _sigmoid_backward = torch.ops.aten.sigmoid_backward.grad_input
 _tanh_backward = torch.ops.aten.tanh_backward.grad_input
@@ -53,15 +53,8 @@ def _forward_stretch(
     exact = product.to(state.dtype)
     sigmoid_terms, new_product = exact.split(2 * hidden, -1)
     rounded = state.to(inputs.dtype).contiguous()
-    tables = (
-        inputs,
-        gates,
-        gates[..., : 2 * hidden],
-        *gates.chunk(3, -1),
-        new_terms,
-        states,
-        outputs,
-    )
+    gate_views = gates, gates[..., : 2 * hidden], *gates.chunk(3, -1)
+    tables = inputs, *gate_views, new_terms, states, outputs
     for given, gate, sigmoids, reset, update, new, new_term, next_state, output in zip(
         *map(by_step, tables), strict=True
     ):
@@ -104,10 +97,6 @@ def _backward_stretch(
     return carried
 
 
-def _block(stretch: Stretch) -> tuple[slice, slice]:
-    return slice(stretch.lanes), slice(stretch.slots)
-
-
 class _Recurrence(torch.autograd.Function):
     @staticmethod
     def forward(
@@ -131,7 +120,7 @@ class _Recurrence(torch.autograd.Function):
             state = offsets.new_zeros(*offsets.shape[:2], hidden)
             ctx.saved = []
             for stretch in times.stretches:
-                block, lanes = _block(stretch), slice(stretch.lanes)
+                block, lanes = stretch.block, slice(stretch.lanes)
                 saved = _forward_stretch(
                     stretch.of(given),
                     stretch.of(outputs),
@@ -158,13 +147,13 @@ class _Recurrence(torch.autograd.Function):
             weight = ctx.weight.mT
             carried = gradient.new_zeros(lanes, max(layout.speakers), hidden, dtype=dtype)
             for stretch in reversed(times.stretches):
-                carried[_block(stretch)] = _backward_stretch(
+                carried[stretch.block] = _backward_stretch(
                     ctx.saved.pop(),
                     stretch.of(of_outputs),
                     stretch.of(of_inputs),
                     stretch.of(of_products),
                     weight[: stretch.lanes],
-                    carried[_block(stretch)].clone(memory_format=torch.contiguous_format),
+                    carried[stretch.block].clone(memory_format=torch.contiguous_format),
                 )
         of_inputs = of_inputs.index_select(0, times.time_rows).view(lanes // 2, -1, 2 * gates)
         of_offsets = (layout.membership.to(of_inputs.dtype) @ of_inputs).to(dtype)
@@ -176,10 +165,28 @@ class _Recurrence(torch.autograd.Function):
         return of_inputs, of_offsets, of_weight, of_new_bias, None, None
 
 
-def recur(inputs: Tensor, offsets: Tensor, weight: Tensor, bias: Tensor, layout: Layout) -> Tensor:
-    """States `[runs, rows, 2 * hidden]` from the gates' inputs, by clip and by speaker."""
-    sigmoid_bias, new_bias = bias.split(2 * weight.shape[2], -1)
-    shared = torch.cat([sigmoid_bias, torch.zeros_like(new_bias)], -1).view(len(bias), 1, -1)
-    return _Recurrence.apply(
-        inputs, offsets + shared, weight, new_bias, layout, torch.is_grad_enabled()
-    )
+class GruLayer(nn.Module):
+    """Both directions, with `nn.GRU`'s parameters. Gates go reset, update, new."""
+
+    def __init__(self, inputs: int, hidden: int, initialiser: Initialiser) -> None:
+        super().__init__()
+        bound = hidden**-0.5
+        self.input_weight = initialiser.uniform(bound, inputs, 2 * 3 * hidden)
+        self.input_bias = initialiser.uniform(bound, 1, 2 * 3 * hidden)
+        self.state_weight = initialiser.uniform(bound, 2, hidden, 3 * hidden)
+        self.state_bias = initialiser.uniform(bound, 2, 1, 3 * hidden)
+
+    def forward(self, clips: Tensor, means: Tensor | None, layout: Layout) -> Tensor:
+        """States `[runs, rows, 2 * hidden]` for `clips` plus their speaker's `means`, if any."""
+        if means is None:
+            offsets = self.input_bias.expand(-1, max(layout.speakers), -1)
+        else:
+            offsets = torch.baddbmm(self.input_bias, means, self.input_weight)
+        inputs = product(clips, self.input_weight, layout.rows)
+        # The state's bias joins the offsets, except in the new gate, where `reset` scales it.
+        sigmoid_bias, new_bias = self.state_bias.split(2 * self.state_weight.shape[2], -1)
+        shared = torch.cat([sigmoid_bias, torch.zeros_like(new_bias)], -1).flatten(1)[:, None]
+        keep = torch.is_grad_enabled()
+        return _Recurrence.apply(
+            inputs, offsets + shared, self.state_weight, new_bias, layout, keep
+        )

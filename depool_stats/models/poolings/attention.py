@@ -4,14 +4,11 @@ from torch import Tensor, nn
 
 from depool_stats.models.poolings.base import Pooled, Pooling
 from depool_stats.models.specification import Sizes
-from depool_stats.models.stacked.clips import Clips
-from depool_stats.models.stacked.layers import Linear, Tanh
-from depool_stats.models.stacked.layout import Layout
-from depool_stats.models.stacked.streams import Initialiser
+from depool_stats.models.stacked import Clips, Initialiser, Layout, Linear, Tanh
 
 
 class Scorer(nn.Module):
-    """Callers apply `hidden` themselves, each in its quickest way."""
+    """Scores clips for attention. Callers apply `hidden` first, each in its quickest way."""
 
     def __init__(self, inputs: int, sizes: Sizes, initialiser: Initialiser) -> None:
         super().__init__()
@@ -19,7 +16,7 @@ class Scorer(nn.Module):
         self.context = initialiser.uniform(sizes.attention_hidden**-0.5, 1, sizes.attention_hidden)
 
     def forward(self, hidden: Tensor, layout: Layout) -> Tensor:
-        """Weights, `[runs, slots, 1, rows]`."""
+        """From `[runs, rows, hidden]` to each speaker's weights, `[runs, slots, 1, rows]`."""
         return layout.softmax((self.context @ Tanh.apply(hidden).mT)[:, 0])[:, :, None]
 
 

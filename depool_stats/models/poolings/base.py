@@ -5,8 +5,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from depool_stats.models.stacked.clips import Clips
-
 
 class Pooled(NamedTuple):
     vectors: Tensor  # [runs, slots, width]
@@ -14,14 +12,16 @@ class Pooled(NamedTuple):
 
 
 class Pooling(nn.Module):
+    """A subclass's `forward` takes `Clips` and gives `Pooled`."""
+
     width: int
     reads_clips = True
 
-    def forward(self, clips: Clips) -> Pooled:
-        raise NotImplementedError
-
     def entropy(self, weights: Tensor, choices: Tensor) -> Tensor | None:
-        """Of `[runs, slots, routers, options]`, from 0 to 1; NaN where there is but one choice."""
+        """How evenly weights `[runs, slots, routers, options]` are spread, as `[runs, slots]`.
+
+        It goes from 0 (all on one option) to 1 (even), and is NaN where `choices` is 1.
+        """
         if self.training:
             return None
         nats = -(weights * weights.clamp(min=1e-30).log()).sum(-1)

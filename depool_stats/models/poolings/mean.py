@@ -2,8 +2,7 @@
 
 from depool_stats.models.poolings.base import Pooled, Pooling
 from depool_stats.models.specification import Sizes
-from depool_stats.models.stacked.clips import Clips
-from depool_stats.models.stacked.streams import Initialiser
+from depool_stats.models.stacked import Clips, Initialiser
 
 
 class Mean(Pooling):

@@ -4,9 +4,7 @@ import torch.nn.functional as F
 
 from depool_stats.models.poolings.base import Pooled, Pooling
 from depool_stats.models.specification import Sizes
-from depool_stats.models.stacked.clips import Clips
-from depool_stats.models.stacked.layers import Linear
-from depool_stats.models.stacked.streams import Initialiser
+from depool_stats.models.stacked import Clips, Initialiser, Linear
 
 
 class NetVlad(Pooling):

@@ -2,15 +2,14 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from depool_stats.models.poolings.base import Pooled, Pooling
 from depool_stats.models.specification import Sizes
-from depool_stats.models.stacked.clips import Clips
-from depool_stats.models.stacked.layout import Layout
-from depool_stats.models.stacked.streams import Initialiser
+from depool_stats.models.stacked import Clips, Initialiser, Layout
 
 VARIANCE_FLOOR = 1e-6
 
@@ -32,7 +31,8 @@ class _Extremes(torch.autograd.Function):
             for slot in range(speakers):
                 largest, at = F.adaptive_max_pool2d(clips[slot], 1, return_indices=True)
                 values[run, slot], rows[run, slot] = largest.view(-1), at.view(-1)
-        ctx.rows = rows + torch.from_numpy(layout.starts * (layout.counts > 0))[..., None].to(rows)
+        starts = np.where(layout.counts > 0, layout.starts, 0)
+        ctx.rows = rows + torch.from_numpy(starts)[..., None].to(rows)
         return values
 
     @staticmethod

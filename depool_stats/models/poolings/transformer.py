@@ -10,10 +10,7 @@ from torch import Tensor
 
 from depool_stats.models.poolings.base import Pooled, Pooling
 from depool_stats.models.specification import Sizes
-from depool_stats.models.stacked.clips import Clips
-from depool_stats.models.stacked.layers import LayerNorm, Linear
-from depool_stats.models.stacked.layout import Layout
-from depool_stats.models.stacked.streams import Dropout, Initialiser
+from depool_stats.models.stacked import Clips, Dropout, Initialiser, LayerNorm, Layout, Linear
 
 
 class Transformer(Pooling):
@@ -51,7 +48,7 @@ class Transformer(Pooling):
         return values.unflatten(-1, (self.heads, -1))
 
     def _attention_weights(self, tokens: Tensor, layout: Layout) -> Tensor:
-        """`[runs, slots, heads, 1 + rows]`, the CLS token first."""
+        """What the CLS token gives itself and each clip, `[runs, slots, heads, 1 + rows]`."""
         query = self._by_head(torch.baddbmm(self.query_bias, self.cls, self.query))
         probes = (self._by_head(self.key) * query).sum(-1).mT * query.shape[-1] ** -0.5
         on_clips = (probes @ tokens.mT)[:, None] + layout.exclusion[:, :, None]

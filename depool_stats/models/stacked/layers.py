@@ -10,6 +10,8 @@ from torch import Tensor, nn
 from depool_stats.hardware import multiply_into
 from depool_stats.models.stacked.streams import Initialiser
 
+_MINUS_ONE = torch.tensor(-1.0)
+
 
 def product_by_run(left: Tensor, right: Tensor, rows: Sequence[int]) -> Tensor:
     """`left @ right`, where only each run's first `rows` rows matter. No gradients."""
@@ -58,7 +60,7 @@ class _Product(torch.autograd.Function):
 
 
 def product(inputs: Tensor, weight: Tensor, rows: Sequence[int]) -> Tensor:
-    """The large products, in the precision of `inputs`, skipping each run's unused rows."""
+    """`inputs @ weight` for each run, in the precision of `inputs`, skipping its unused rows."""
     return _Product.apply(inputs, weight, rows)
 
 
@@ -69,11 +71,8 @@ def tanh_(values: Tensor) -> Tensor:
     return torch.add(_MINUS_ONE, values.add_(values).sigmoid_(), alpha=2, out=values)
 
 
-_MINUS_ONE = torch.tensor(-1.0)
-
-
 class Tanh(torch.autograd.Function):
-    """Overwrites its input."""
+    """A tanh with gradients that overwrites its input."""
 
     @staticmethod
     def forward(ctx: Any, values: Tensor) -> Tensor:

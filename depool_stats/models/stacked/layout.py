@@ -16,7 +16,7 @@ from depool_stats.models.stacked.timetable import Timetable
 
 
 def round_up(clips: int) -> int:
-    """Sixteen sizes an octave, because each new shape costs the matrix library a set-up."""
+    """Round up to one of 16 sizes a doubling: each new shape costs the matrix library a set-up."""
     step = max(16, 1 << max(clips.bit_length() - 5, 0))
     return -(-clips // step) * step
 

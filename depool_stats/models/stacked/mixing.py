@@ -52,10 +52,11 @@ def _bags(layers: int, clips: int, architectures: int) -> tuple[Tensor, Tensor]:
 
 
 def _mix_into(out: Tensor, weights: Tensor, deviations: Tensor) -> None:
-    """A CPU's matrix product first repacks the features, which takes longer than summing them."""
+    """Write the weighted sums of one speaker's layers to `out`, `[architectures, clips, width]`."""
     if not deviations.is_cpu:
         torch.mm(weights, deviations.flatten(1), out=out.flatten(1))
         return
+    # A CPU's matrix product first repacks the features, which takes longer than summing them.
     layers, clips, width = deviations.shape
     rows, starts = _bags(layers, clips, len(weights))
     repeated = weights.expand(clips, -1, -1).flatten()
@@ -93,5 +94,5 @@ class _MixDeviations(torch.autograd.Function):
 
 
 def mix_deviations(weights: Tensor, batch: Batch, layout: Layout) -> tuple[Tensor, ...]:
-    """One `[runs, rows, width]` tensor for each architecture."""
+    """`[runs, architectures, layers]` weights give each architecture's `[runs, rows, width]`."""
     return _MixDeviations.apply(weights, batch, layout)

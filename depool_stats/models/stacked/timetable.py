@@ -17,6 +17,10 @@ class Stretch:
     lanes: int
     slots: int
 
+    @property
+    def block(self) -> tuple[slice, slice]:
+        return slice(self.lanes), slice(self.slots)
+
     def of(self, table: Tensor) -> Tensor:
         """This stretch's rows of a time-major table, as `[steps, lanes, slots, channels]`."""
         rows = table.narrow(0, self.first_row, self.steps * self.lanes * self.slots)

@@ -1,13 +1,15 @@
 """A methods paragraph to paste, and where the results came from."""
 
-from typing import Any
+from collections import Counter
 
 import pandas as pd
 
 from depool_stats import __version__
+from depool_stats.models.specification import Architecture
 from depool_stats.reporting import tables
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import SYNTHETIC, Block, Paragraph, Points, Section, Table
+from depool_stats.results.record import SettingsRecord, StudyRecord
 from depool_stats.text import counted, listed
 
 TITLE = "Methods"
@@ -24,7 +26,7 @@ _NORMALISATIONS = {
 
 
 def section(found: Analysis) -> Section:
-    study = found.provenance
+    study = found.results.study
     sentences = [SYNTHETIC] * found.results.synthetic
     sentences += _training(found, study) if study else _imported(found)
     blocks: list[Block] = [Paragraph(" ".join([*sentences, *_statistics(found)]))]
@@ -39,26 +41,26 @@ def _imported(found: Analysis) -> list[str]:
     return [f"We analysed {found.design}.", _SELECTION[found.table.selection]]
 
 
-def _training(found: Analysis, study: dict[str, Any]) -> list[str]:
-    settings = study["settings"]
+def _training(found: Analysis, study: StudyRecord) -> list[str]:
+    settings = study.settings
     corpora = [
-        f"{name} ({corpus['speakers']} speakers, {corpus['positives']} positive)"
-        for name, corpus in study["corpora"].items()
+        f"{name} ({corpus.speakers} speakers, {corpus.positives} positive)"
+        for name, corpus in study.corpora.items()
     ]
-    architectures = settings["architectures"]
-    rates = [entry["learning_rate"] for entry in architectures if not entry["variant_of"]]
-    rate = max(rates or [architectures[0]["learning_rate"]], key=rates.count)
-    names = [entry["name"] + _departures(entry, rate) for entry in architectures]
+    architectures = settings.architectures
+    rates = [entry.learning_rate for entry in architectures if not entry.variant_of]
+    rate = max(rates or [architectures[0].learning_rate], key=rates.count)
+    names = [entry.name + _departures(entry, rate) for entry in architectures]
     return [
         f"We trained {listed(names, 99)} on frozen features from "
-        f"{listed(settings['backbones'], 99)}, for {listed(corpora, 99)}, with "
-        f"{counted(settings['seeds'], 'seed')} each ({counted(len(found.table.runs), 'run')}"
-        f"{' so far' * bool(found.unfinished)}), after the DEPOOL benchmark (Pattanayak et al., "
-        "arXiv:2607.02904).",
+        f"{listed(settings.backbones, 99)}, for {listed(corpora, 99)}, with "
+        f"{counted(settings.seeds, 'seed')} each ({counted(len(found.table.runs), 'run')}"
+        f"{' so far' if found.results.unfinished else ''}), after the DEPOOL benchmark "
+        "(Pattanayak et al., arXiv:2607.02904).",
         "Each run learned a weighting of the layers, a projection, its pooling and a classifier, "
-        f"by AdamW (learning rate {rate:g}, weight decay {settings['weight_decay']:g}) on "
-        f"class-weighted cross-entropy, for {counted(settings['epochs'], 'epoch')} in batches of "
-        f"{counted(settings['batch_size'], 'speaker')}.",
+        f"by AdamW (learning rate {rate:g}, weight decay {settings.weight_decay:g}) on "
+        f"class-weighted cross-entropy, for {counted(settings.epochs, 'epoch')} in batches of "
+        f"{counted(settings.batch_size, 'speaker')}.",
         _splits(settings),
         "For one seed, all architectures and backbones shared the split.",
         "Each run's epoch was the one with the best F1 on its test speakers, so the scores are "
@@ -66,24 +68,24 @@ def _training(found: Analysis, study: dict[str, Any]) -> list[str]:
         if found.table.design.chosen_on_test
         else "Each run's epoch was the one with the best balanced accuracy on its validation "
         "speakers.",
-        *_tested(found, sum(corpus["speakers"] for corpus in study["corpora"].values())),
+        *_tested(found, sum(corpus.speakers for corpus in study.corpora.values())),
     ]
 
 
-def _departures(entry: dict[str, Any], rate: float) -> str:
+def _departures(entry: Architecture, rate: float) -> str:
     changes = [
-        _NORMALISATIONS.get(entry["normalisation"], ""),
-        f"learning rate {entry['learning_rate']:g}" * (entry["learning_rate"] != rate),
-        "the threshold set on validation speakers" * (entry["threshold"] == "validation"),
+        _NORMALISATIONS.get(entry.normalisation, ""),
+        f"learning rate {entry.learning_rate:g}" * (entry.learning_rate != rate),
+        "the threshold set on validation speakers" * (entry.threshold == "validation"),
     ]
-    base = f"{entry['variant_of']} " if entry["variant_of"] else ""
+    base = f"{entry.variant_of} " if entry.variant_of else ""
     return f" ({base}with {listed(list(filter(None, changes)))})" if any(changes) else ""
 
 
-def _splits(settings: dict[str, Any]) -> str:
-    if settings["custom_splits"]:
+def _splits(settings: SettingsRecord) -> str:
+    if settings.custom_splits:
         return "The speakers were split as a given file prescribed."
-    if settings["protocol"] == "paper":
+    if settings.design.chosen_on_test:
         return "Every seed used one stratified split by speaker, 80% to train and 20% to test."
     return (
         "Speakers fell into five stratified folds, redrawn every ten seeds; each seed tested on "
@@ -107,7 +109,7 @@ def _statistics(found: Analysis) -> list[str]:
         sentences.append(
             f"{tables.capital(ranking.label)}, {role} metric, was averaged over runs, with equal "
             "weight for each cell."
-            if found.provenance
+            if found.results.study
             else f"{tables.capital(ranking.label)} was averaged over runs, with equal weight for "
             "each cell."
         )
@@ -127,11 +129,11 @@ def _statistics(found: Analysis) -> list[str]:
     return [*sentences, f"The analysis used depool-stats {__version__}."]
 
 
-def _corrections(study: dict[str, Any]) -> list[Table]:
+def _corrections(study: StudyRecord) -> list[Table]:
     rows = pd.DataFrame(
         {"corpus": name, "correction": kind, "count": count}
-        for name, corpus in study["corpora"].items()
-        for kind, count in corpus["corrections"].items()
+        for name, corpus in study.corpora.items()
+        for kind, count in Counter(each.kind for each in corpus.corrections).items()
     )
     if rows.empty:
         return []
@@ -140,22 +142,20 @@ def _corrections(study: dict[str, Any]) -> list[Table]:
     return [tables.build("corrections", caption, rows, labels, {"Count": rows["count"]})]
 
 
-def _provenance(study: dict[str, Any]) -> Table:
-    settings, hardware = study["settings"], study["hardware"]
-    facts = [
-        (f"corpus {name}", f"digest {c['digest'][:16]}") for name, c in study["corpora"].items()
-    ]
-    for name, backbone in study["backbones"].items():
-        parts = [backbone["checkpoint"], (backbone["revision"] or "")[:16]]
+def _provenance(study: StudyRecord) -> Table:
+    settings, hardware = study.settings, study.hardware
+    facts = [(f"corpus {name}", f"digest {c.digest[:16]}") for name, c in study.corpora.items()]
+    for name, backbone in study.backbones.items():
+        parts = [backbone.checkpoint, (backbone.revision or "")[:16]]
         facts.append((f"backbone {name}", " at ".join(filter(None, parts)) or "no checkpoint"))
-    machine = [hardware["cpu"], counted(hardware["cores"], "core"), *hardware["gpus"]]
+    machine = [hardware.cpu, counted(hardware.cores, "core"), *hardware.gpus]
     facts += [
-        ("training", f"{settings['device']}, {settings['precision']}"),
-        ("sizes", ", ".join(f"{name} {size}" for name, size in settings["sizes"].items())),
-        ("extraction", settings["extraction_precision"]),
+        ("training", f"{settings.device}, {settings.precision}"),
+        ("sizes", ", ".join(f"{name} {size}" for name, size in settings.sizes)),
+        ("extraction", settings.extraction_precision),
         ("hardware", ", ".join(map(str, machine))),
-        ("depool-stats", study["depool_stats"]),
-        *study["libraries"].items(),
+        ("depool-stats", study.depool_stats),
+        *study.libraries.items(),
     ]
     rows = pd.DataFrame(facts, columns=["item", "value"])
     labels = rows[["item", "value"]]

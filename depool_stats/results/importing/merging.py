@@ -6,6 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from depool_stats.errors import InputError
+from depool_stats.models.specification import Recipe
 from depool_stats.results.bundle import Results
 from depool_stats.results.importing.groups import with_whole_groups
 from depool_stats.results.importing.identity import one_row_a_run
@@ -14,7 +15,6 @@ from depool_stats.results.importing.tables import refuse_unlike_keys
 from depool_stats.results.schema import RUN_KEY
 from depool_stats.splits import Design
 
-_TRAINING = ["epochs", "batch_size", "weight_decay", "sizes", "metric"]
 _TABLE_KEYS = {
     "predictions": [*RUN_KEY, "speaker"],
     "validation_predictions": [*RUN_KEY, "speaker"],
@@ -58,6 +58,7 @@ def merge(parts: Mapping[str, Results]) -> Results:
     return Results(
         runs=sheet.cells.reset_index(drop=True),
         design=_common_design([part.design for part in everything]),
+        unfinished=tuple(each for part in everything for each in part.unfinished),
         metric=metric,
         higher_is_better=higher_is_better,
         against=references.pop() if len(references) == 1 else None,
@@ -97,15 +98,15 @@ def _refuse_unlike_studies(parts: Mapping[str, Results]) -> None:
     for source, part in parts.items():
         facts: dict[str, object] = {}
         if part.study:
-            settings = part.study["settings"]
-            facts["the protocol"] = settings["protocol"]
-            training = [settings[name] for name in _TRAINING]
-            for architecture in settings["architectures"]:
-                facts[f"how {architecture['name']} was trained"] = (architecture, training)
-            for name, backbone in part.study["backbones"].items():
-                facts[f"the weights of {name}"] = backbone["revision"]
-            for name, corpus in part.study["corpora"].items():
-                facts[f"the speakers of {name}"] = corpus["digest"]
+            settings = part.study.settings
+            facts["the protocol"] = settings.protocol
+            training = settings.model_dump(include={*Recipe.model_fields, "metric"})
+            for architecture in settings.architectures:
+                facts[f"how {architecture.name} was trained"] = (architecture, training)
+            for name, backbone in part.study.backbones.items():
+                facts[f"the weights of {name}"] = backbone.revision
+            for name, corpus in part.study.corpora.items():
+                facts[f"the speakers of {name}"] = corpus.digest
         if part.splits is not None:
             for (corpus, split), rows in part.splits.groupby(["corpus", "split"]):
                 who = frozenset(zip(rows["speaker"], rows["role"], strict=True))

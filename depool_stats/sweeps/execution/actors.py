@@ -16,7 +16,7 @@ from depool_stats import __version__
 from depool_stats.console import tell
 from depool_stats.errors import InputError, OperationError
 from depool_stats.sweeps.execution.node import await_head
-from depool_stats.sweeps.execution.pool import Worker, local_hardware
+from depool_stats.sweeps.execution.pool import Pool, Worker, local_hardware
 from depool_stats.sweeps.execution.quiet_ray import joined_ray, local_ray, ray_is_running
 from depool_stats.sweeps.execution.tasks import Fault, Step, Task
 
@@ -54,7 +54,7 @@ class Actor:
         yield from self.runner.perform(task, {**blobs, **fetched})
 
 
-class ActorPool:
+class ActorPool(Pool):
     """Ray starts when it is first needed. On a cluster, files travel through the object store."""
 
     def __init__(self, most_workers: int | None, address: str | None) -> None:
@@ -64,7 +64,7 @@ class ActorPool:
         self.starting: dict[Any, Any] = {}  # actors, by their awaited introduction
         self.actors: dict[Worker, Any] = {}
         self.streams: dict[Any, Worker] = {}
-        self.shipped: dict[str, dict[str, Any]] = {}  # by group
+        self.shipped: dict[str, dict[str, Any]] = {}  # by holding
         self.per_gpu, self.failed_starts, self.last_news = 1, 0, time.monotonic()
 
     @cached_property
@@ -88,7 +88,7 @@ class ActorPool:
             return local_hardware()
         ray = self.ray
         on_gpu = device == "cuda" or (device == "auto" and "GPU" in ray.cluster_resources())
-        answer = ray.remote(local_hardware).options(num_gpus=0.01 * on_gpu).remote()
+        answer = ray.remote(local_hardware).options(num_gpus=0.01 if on_gpu else 0).remote()
         while not ray.wait([answer], timeout=1)[0]:
             self._wait_patiently(f"a free {'GPU' if on_gpu else 'CPU'}")
         try:
@@ -106,8 +106,10 @@ class ActorPool:
             room = resources.get("CPU", 0)
             room = min(room, resources.get("GPU", 0) * per_gpu) if device == "cuda" else room
             # One more than fits takes a node that joins, and asks an autoscaler for one.
-            for _ in range(min(wanted, int(room) + self.on_cluster) - present):
-                actor = self._actor_class.options(num_gpus=(device == "cuda") / per_gpu).remote()
+            room = int(room) + 1 if self.on_cluster else int(room)
+            gpus = 1 / per_gpu if device == "cuda" else 0
+            for _ in range(min(wanted, room) - present):
+                actor = self._actor_class.options(num_gpus=gpus).remote()
                 self.starting[actor.introduce.remote()] = actor
                 self.last_news = time.monotonic()
         return list(self.actors)
@@ -119,9 +121,9 @@ class ActorPool:
     def start(self, worker: Worker, task: Task) -> None:
         blobs: dict[str, Any] = {**task.held_files, **task.own_files}
         if self.on_cluster:
-            if task.group not in self.shipped:
-                self.shipped[task.group] = self._ship(task.held_files)
-            blobs = self.shipped[task.group] | self._ship(task.own_files)
+            if task.holding not in self.shipped:
+                self.shipped[task.holding] = self._ship(task.held_files)
+            blobs = self.shipped[task.holding] | self._ship(task.own_files)
         self.streams[self.actors[worker].perform.remote(task, blobs)] = worker
 
     def _ship(self, files: Mapping[str, Path]) -> dict[str, Any]:
@@ -146,12 +148,11 @@ class ActorPool:
 
     def _next_event(self, stream: Any) -> Step | Fault:
         try:
-            event: Step | Fault = self.ray.get(next(stream))
+            return self.ray.get(next(stream))
         except self.ray.exceptions.OutOfMemoryError as error:
             return Fault("memory", "out of memory", str(error))
         except (self.ray.exceptions.RayError, StopIteration) as error:
             return Fault("death", "its worker died", str(error))
-        return event
 
     def _welcome(self, introduction: Any) -> None:
         actor = self.starting.pop(introduction)
@@ -173,8 +174,8 @@ class ActorPool:
             self.last_news = time.monotonic()
             tell(f"Waiting for {what} in Ray, which has {self.ray.available_resources()} free.")
 
-    def release(self, group: str) -> None:
-        self.shipped.pop(group, None)
+    def release(self, holding: str) -> None:
+        self.shipped.pop(holding, None)
 
     def close(self) -> None:
         with self.session:

@@ -1,49 +1,38 @@
-"""Where and in what precision the work is done, and doing it."""
+"""Choosing the device and the precision, and running tasks on a pool of workers."""
 
 import shutil
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 
 from depool_stats.console import tell
 from depool_stats.errors import InputError, OperationError
 from depool_stats.features.cache import Cache
 from depool_stats.features.checkpoints import download
-from depool_stats.results.record import Device, Hardware, Precision, SettingsRecord
-from depool_stats.results.store import Finished
+from depool_stats.results.record import Arithmetic, Hardware, Precision
 from depool_stats.sweeps.execution.actors import ActorPool
 from depool_stats.sweeps.execution.planning import plan_extractions
-from depool_stats.sweeps.execution.pool import InProcessPool, Pool
+from depool_stats.sweeps.execution.pool import Pool
 from depool_stats.sweeps.execution.progress import Meter
-from depool_stats.sweeps.execution.scheduler import Scheduler
-from depool_stats.sweeps.execution.tasks import Extracted, Fault, Task, Unit
+from depool_stats.sweeps.execution.scheduler import Failures, Scheduler, Store
+from depool_stats.sweeps.execution.tasks import Task, Unit
 from depool_stats.sweeps.forecast import size
-from depool_stats.sweeps.grid.feature_sets import FeatureSet
+from depool_stats.sweeps.grid.feature_sets import FeatureSet, to_download
 from depool_stats.sweeps.study import Study
 
 MOST_PER_GPU = 4
 GPU_CONTEXT_BYTES = 1e9
 
 
-@dataclass(frozen=True)
-class Arithmetic:
-    device: Device
-    precision: Precision
-    extraction_precision: Precision
-
-
 class Engine:
     def __init__(self, study: Study, cache: Cache, *, dry_run: bool) -> None:
         self.study, self.cache = study, cache
         in_process = dry_run or study.workers == 0
-        self.pool: Pool = (
-            InProcessPool() if in_process else ActorPool(study.workers, study.ray_address)
-        )
+        self.pool = Pool() if in_process else ActorPool(study.workers, study.ray_address)
         self.dry_run = dry_run  # perhaps on a login node, which is not where the work will be
         self.device: str = study.device
-
-    def close(self) -> None:
-        self.pool.close()
 
     @cached_property
     def hardware(self) -> Hardware:
@@ -55,48 +44,48 @@ class Engine:
             )
         return found
 
-    def resolve(
-        self, feature_sets: Sequence[FeatureSet], stored: SettingsRecord | None
-    ) -> Arithmetic:
-        """Settle `auto`, once for a sweep: stored runs decide, and otherwise the hardware."""
+    def resolve(self, feature_sets: Sequence[FeatureSet], stored: Arithmetic | None) -> Arithmetic:
+        """Settle each `auto`: stored runs decide, and otherwise the hardware and the cache."""
         device, precision = self.study.device, self.study.precision
         if device == "auto":
             device = stored.device if stored else "cuda" if self.hardware.gpus else "cpu"
         self.device = device
-        if stored and precision in ("auto", stored.precision):
-            return Arithmetic(device, stored.precision, stored.extraction_precision)
-        if precision != "auto":
-            return Arithmetic(device, precision, precision)
-        native: Precision = "bfloat16" if self.hardware.bfloat16[device] else "float32"
-        other: Precision = "float32" if native == "bfloat16" else "bfloat16"
 
         def cached(precision: Precision) -> bool:
-            return not any(features.uncached(self.cache, precision) for features in feature_sets)
+            return not any(replace(each, precision=precision).uncached() for each in feature_sets)
 
-        if not cached(native) and cached(other):  # extracted on another kind of machine
-            return Arithmetic(device, "float32", other)
-        return Arithmetic(device, native, native)
+        if stored and precision in ("auto", stored.precision):
+            precision, extraction = stored.precision, stored.extraction_precision
+        elif precision == "auto":
+            precision = extraction = "bfloat16" if self.hardware.bfloat16[device] else "float32"
+            other: Precision = "float32" if precision == "bfloat16" else "bfloat16"
+            if not cached(precision) and cached(other):  # extracted on another kind of machine
+                precision, extraction = "float32", other
+        else:
+            extraction = precision
+        return Arithmetic(device=device, precision=precision, extraction_precision=extraction)
 
-    def with_checkpoints(
-        self, feature_sets: Sequence[FeatureSet], precision: str
-    ) -> list[FeatureSet]:
-        """Download what extraction needs and this machine lacks."""
-        backbones = {features.backbone: features.backbone for features in feature_sets}
-        for features in feature_sets:
-            if backbones[features.backbone].needs_download and features.uncached(
-                self.cache, precision
-            ):
-                tell(f"Downloading {features.backbone.checkpoint}")
-                backbones[features.backbone] = download(features.backbone)
-        return [
-            replace(features, backbone=backbones[features.backbone]) for features in feature_sets
-        ]
+    def prepared(self, every: list[FeatureSet], needed: list[FeatureSet]) -> list[FeatureSet]:
+        """Discard the damaged features of those `needed`, and download their missing checkpoints.
 
-    def extract(
-        self, feature_sets: Sequence[FeatureSet], arithmetic: Arithmetic
-    ) -> list[tuple[Task, Fault]]:
-        precision, cache = arithmetic.extraction_precision, self.cache
-        tasks = plan_extractions(feature_sets, cache, arithmetic.device, precision)
+        Returns `every` feature set, with what is now known of its backbone.
+        """
+        keys = list({key for each in needed for key in each.keys})
+        with ThreadPoolExecutor(4) as threads:
+            damaged = list(compress(keys, threads.map(self.cache.is_damaged, keys)))
+        for key in damaged:
+            self.cache.path(key).unlink(missing_ok=True)
+        if damaged:
+            tell(f"Damaged entries in the feature cache, to be extracted again: {len(damaged)}.")
+        fetched = {}
+        for backbone in to_download(needed):
+            tell(f"Downloading {backbone.checkpoint}")
+            fetched[backbone] = download(backbone)
+        return [replace(each, backbone=fetched.get(each.backbone, each.backbone)) for each in every]
+
+    def extract(self, feature_sets: Sequence[FeatureSet]) -> Failures:
+        """Fill the cache, and return the tasks that failed."""
+        tasks, cache = plan_extractions(feature_sets, self.device), self.cache
         needed = sum(task.feature_bytes for task in tasks)
         cache.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         if needed > (free := shutil.disk_usage(cache.root).free):
@@ -104,17 +93,10 @@ class Engine:
                 f"The features need {size(needed)} in {cache.root}, and the disk has {size(free)} "
                 "free. Make room, or point DEPOOL_STATS_CACHE at a larger disk."
             )
-        return self.run("Extracting", tasks)
+        return self.run("Extracting", tasks, lambda extracted: cache.store(*extracted))
 
-    def run(
-        self, label: str, tasks: Sequence[Task], keep: Callable[[Finished], None] | None = None
-    ) -> list[tuple[Task, Fault]]:
-        def store(product: Extracted | Finished) -> None:
-            if isinstance(product, Extracted):
-                self.cache.store(product.extractor, product.speech, product.entry)
-            elif keep:
-                keep(product)
-
+    def run(self, label: str, tasks: Sequence[Task], store: Store) -> Failures:
+        """Do the tasks, give what they produce to `store`, and return those that failed."""
         if not tasks:
             return []
         with Meter(label, sum(task.cost for task in tasks)) as meter:
@@ -124,8 +106,7 @@ class Engine:
         """Training keeps a GPU far from busy, so several actors share one where they fit."""
         if self.device != "cuda":
             return 1
-        largest = max(
-            2 * task.memory_bytes + task.feature_bytes * isinstance(task, Unit) for task in tasks
-        )
+        features = max((task.feature_bytes for task in tasks if isinstance(task, Unit)), default=0)
+        largest = 2 * max(task.memory_bytes for task in tasks) + features
         fit = self.hardware.gpu_bytes // (largest + GPU_CONTEXT_BYTES)
         return int(min(max(fit, 1), MOST_PER_GPU))

@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from math import inf
-from typing import Any, Protocol
+from typing import Any
 
 from depool_stats.sweeps.execution.tasks import Fault, Step, Task
 
@@ -12,43 +12,23 @@ from depool_stats.sweeps.execution.tasks import Fault, Step, Task
 class Worker:
     node: str
     node_bytes: float  # the memory that its machine had free when it started
-    group: str | None = None  # of its last task, whose backbone or features it holds
+    holding: str | None = None  # the backbone or features of its last task
 
 
-class Pool(Protocol):
-    def hardware(self, device: str) -> dict[str, Any]:
-        """`describe_hardware` where the work will be done."""
+class Pool:
+    """Does tasks in this process, one at a time. `ActorPool` does the same on Ray."""
 
-    def workers(self, tasks: int, device: str, per_gpu: int) -> list[Worker]:
-        """Those that are up. More are started, as far as there are tasks and room for them."""
-
-    def start(self, worker: Worker, task: Task) -> None: ...
-
-    def events(self) -> Iterator[tuple[Worker, Step | Fault]]:
-        """What happens in the next moment."""
-
-    def release(self, group: str) -> None:
-        """No task of this group is left."""
-
-    def close(self) -> None: ...
-
-
-def local_hardware() -> dict[str, Any]:
-    from depool_stats.hardware import describe_hardware
-
-    return describe_hardware()
-
-
-class InProcessPool:
     def __init__(self) -> None:
         self._worker = Worker("this process", inf)
         self._runner: Any = None
         self._steps: Generator[Step | Fault] | None = None
 
     def hardware(self, device: str) -> dict[str, Any]:
+        """A description of the machine where the work will be done."""
         return local_hardware()
 
     def workers(self, tasks: int, device: str, per_gpu: int) -> list[Worker]:
+        """The workers that are up. More may be started, while there are tasks and room for them."""
         return [self._worker]
 
     def start(self, worker: Worker, task: Task) -> None:
@@ -59,12 +39,19 @@ class InProcessPool:
         self._steps = self._runner.perform(task, {**task.held_files, **task.own_files})
 
     def events(self) -> Iterator[tuple[Worker, Step | Fault]]:
+        """Wait a moment, and give the workers' news."""
         assert self._steps is not None
         yield self._worker, next(self._steps)
 
-    def release(self, group: str) -> None:
-        pass
+    def release(self, holding: str) -> None:
+        """Free a backbone or features that no remaining task needs."""
 
     def close(self) -> None:
         if self._steps is not None:
             self._steps.close()
+
+
+def local_hardware() -> dict[str, Any]:
+    from depool_stats.hardware import describe_hardware
+
+    return describe_hardware()

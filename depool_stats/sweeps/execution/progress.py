@@ -39,9 +39,6 @@ class Meter:
         elif not error:
             tell(f"{self.label} {took}")
 
-    def add_work(self, cost: float) -> None:
-        self.total += cost
-
     def advance(self, cost: float) -> None:
         self.started = self.started or time.monotonic()
         self.done += cost

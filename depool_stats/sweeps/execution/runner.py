@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from depool_stats.corpora.decoding import content_digest
+from depool_stats.corpora.decoding import FileOrBytes, content_digest
 from depool_stats.errors import InputError
 from depool_stats.features.checkpoints import LOGMEL, READY
 from depool_stats.features.encoder import Encoder
@@ -25,14 +25,14 @@ from depool_stats.results.store import Finished
 from depool_stats.sweeps.execution.tasks import Extracted, Extraction, Fault, Step, Task, Unit
 
 NEWS_SECONDS = 1
-Blobs = Mapping[str, Path | np.ndarray]  # a task's files on this machine, or their bytes
+Blobs = Mapping[str, FileOrBytes]  # a task's files on this machine, or their bytes
 
 
 class TaskRunner:
-    """Keeps the last group's backbone or features for the next task."""
+    """Does one task at a time, and keeps its backbone or features for the next."""
 
     def __init__(self) -> None:
-        self._group: str | None = None
+        self._holding: str | None = None
         self._held: Any = None
 
     def perform(self, task: Task, blobs: Blobs) -> Iterator[Step | Fault]:
@@ -43,14 +43,14 @@ class TaskRunner:
                 else:
                     yield from self._extract(task, blobs)
         except Exception as error:  # the driver decides what each kind of fault leads to
-            self._group = self._held = None
+            self._holding = self._held = None
             yield _fault(error)
 
     def _hold(self, task: Task, load: Callable[[], Any]) -> Any:
-        if self._group != task.group:
-            self._group = self._held = None
+        if self._holding != task.holding:
+            self._holding = self._held = None
             torch.cuda.empty_cache()
-            self._held, self._group = load(), task.group
+            self._held, self._holding = load(), task.holding
         return self._held
 
     def _extract(self, task: Extraction, blobs: Blobs) -> Iterator[Step]:
@@ -68,16 +68,17 @@ class TaskRunner:
             if architecture.source is not None:
                 check_training(architecture, unit.recipe.sizes)
         speakers, scales = self._hold(unit, lambda: _load_features(unit, blobs))
+        ties = [[unit.ties[run] for run in unit.runs_of(seed)] for seed in unit.splits]
         next_news = 0.0
         for progress in unit.learner.fit(speakers, unit.labels, unit.splits):
             if progress.histories is not None:
-                yield Step(1, Finished(unit.ties(), list(progress.histories.values()), scales))
+                yield Step(1, Finished(ties, list(progress.histories.values()), scales))
             elif time.monotonic() > next_news:  # one driver hears from hundreds of workers
                 next_news = time.monotonic() + NEWS_SECONDS
                 yield Step(progress.share)
 
 
-def _block(blob: Path | np.ndarray) -> np.ndarray:
+def _block(blob: FileOrBytes) -> np.ndarray:
     if isinstance(blob, np.ndarray):
         return blob
     # Unlike NumPy's memory map, this keeps no file open for each of a thousand speakers.

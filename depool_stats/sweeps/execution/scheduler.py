@@ -4,15 +4,17 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import inf
+from typing import Any
 
 from depool_stats.errors import InputError
-from depool_stats.results.store import Finished
 from depool_stats.sweeps.execution.pool import Pool, Worker
 from depool_stats.sweeps.execution.progress import Meter
-from depool_stats.sweeps.execution.tasks import PROCESS_BYTES, Extracted, Fault, Step, Task
+from depool_stats.sweeps.execution.tasks import PROCESS_BYTES, Fault, Step, Task
 
-# A task that has had its tries is halved, and the halves get theirs, down to a single run.
+# A task that has had its tries is cut in two, and the parts get theirs, down to a single run.
 TRIES, TRIES_OF_A_PART = 3, 2
+Store = Callable[[Any], None]  # takes the product of a step
+Failures = list[tuple[Task, Fault]]
 
 
 @dataclass
@@ -27,20 +29,18 @@ class _Job:
 
 
 class Scheduler:
-    def __init__(
-        self, pool: Pool, per_gpu: int, meter: Meter, store: Callable[[Extracted | Finished], None]
-    ) -> None:
+    def __init__(self, pool: Pool, per_gpu: int, meter: Meter, store: Store) -> None:
         self.pool, self.per_gpu, self.meter, self.store = pool, per_gpu, meter, store
-        self.waiting: dict[str, list[_Job]] = defaultdict(list)  # by group, the longest last
+        self.waiting: dict[str, list[_Job]] = defaultdict(list)  # by holding, the longest last
         self.running: dict[Worker, _Job] = {}
-        self.most_at_once: dict[tuple[str, str], int] = {}  # by node and group
-        self.failures: list[tuple[Task, Fault]] = []
+        self.most_at_once: dict[tuple[str, str], int] = {}  # by node and holding
+        self.failures: Failures = []
 
-    def run(self, tasks: Sequence[Task]) -> list[tuple[Task, Fault]]:
+    def run(self, tasks: Sequence[Task]) -> Failures:
         """Do the tasks, and return those that could not be done."""
         self.device = tasks[0].device
         for job in sorted(map(_Job, reversed(tasks)), key=lambda job: job.cost):
-            self.waiting[job.task.group].append(job)
+            self.waiting[job.task.holding].append(job)
         while self.waiting or self.running:
             self._dispatch()
             for worker, event in self.pool.events():
@@ -54,29 +54,32 @@ class Scheduler:
         tasks = len(self.running) + sum(map(len, self.waiting.values()))
         workers = self.pool.workers(tasks, self.device, self.per_gpu)
         idle = [worker for worker in workers if worker not in self.running]
-        for worker in sorted(idle, key=lambda worker: worker.group not in self.waiting):
-            nearby = {other.group for other in workers if other.node == worker.node}
-            if (group := self._choose(worker, nearby)) is not None:
-                job = self.running[worker] = self.waiting[group].pop()
-                if not self.waiting[group]:
-                    del self.waiting[group]
-                worker.group = group
+        for worker in sorted(idle, key=lambda worker: worker.holding not in self.waiting):
+            nearby = {other.holding for other in workers if other.node == worker.node}
+            if (holding := self._choose(worker, nearby)) is not None:
+                job = self.running[worker] = self.waiting[holding].pop()
+                if not self.waiting[holding]:
+                    del self.waiting[holding]
+                worker.holding = holding
                 self.pool.start(worker, job.task)
 
     def _choose(self, worker: Worker, nearby: set[str | None]) -> str | None:
-        """What the worker holds, then what its machine holds, then the longest."""
+        """Whose task the worker takes next, or None if its machine has no room.
+
+        It prefers what it holds already, then what its machine holds, then the longest task.
+        """
         if not self.waiting:
             return None
-        group = max(
+        holding = max(
             self.waiting,
-            key=lambda each: (each == worker.group, each in nearby, self.waiting[each][-1].cost),
+            key=lambda each: (each == worker.holding, each in nearby, self.waiting[each][-1].cost),
         )
         busy = self._running_on(worker.node)
-        needed = sum(job.memory_bytes for job in [*busy, self.waiting[group][-1]])
-        groups = {group, *(job.task.group for job in busy)}
-        most = min(self.most_at_once.get((worker.node, each), inf) for each in groups)
+        needed = sum(job.memory_bytes for job in [*busy, self.waiting[holding][-1]])
+        holdings = {holding, *(job.task.holding for job in busy)}
+        most = min(self.most_at_once.get((worker.node, each), inf) for each in holdings)
         too_large = self.device == "cpu" and needed > worker.node_bytes
-        return None if busy and (too_large or len(busy) >= most) else group
+        return None if busy and (too_large or len(busy) >= most) else holding
 
     def _running_on(self, node: str) -> list[_Job]:
         return [job for worker, job in self.running.items() if worker.node == node]
@@ -89,7 +92,7 @@ class Scheduler:
         job.share = step.share
         if step.share == 1:
             del self.running[worker]
-            self._release(job.task.group)
+            self._release(job.task.holding)
 
     def _recover(self, worker: Worker, fault: Fault) -> None:
         job = self.running.pop(worker)
@@ -102,22 +105,22 @@ class Scheduler:
         short_of_memory = fault.kind == "memory" or (fault.kind == "death" and job.has_died)
         job.has_died |= fault.kind == "death"
         if short_of_memory and others:
-            self.most_at_once[worker.node, task.group] = (others + 1) // 2
+            self.most_at_once[worker.node, task.holding] = (others + 1) // 2
             job.tries_left, retry, how = job.tries_left + 1, [job], "with fewer tasks at once"
-        elif job.tries_left and not (fault.kind == "memory" and task.halves()):
+        elif job.tries_left and not (fault.kind == "memory" and task.parts()):
             retry, how = [job], "again"
         else:
-            retry, how = [_Job(half, TRIES_OF_A_PART) for half in task.halves()], "in two parts"
+            retry, how = [_Job(part, TRIES_OF_A_PART) for part in task.parts()], "in two parts"
         if retry:
             self.meter.tell(f"{task}: {fault.cause}. Trying {how}.")
-            self.meter.add_work(sum(each.cost for each in retry) - job.cost)
-            self.waiting[task.group] += retry
+            self.meter.total += sum(each.cost for each in retry) - job.cost
+            self.waiting[task.holding] += retry
         else:
             self.meter.tell(f"{task}: {fault.cause}. Giving up.\n{fault.detail}")
             self.meter.advance(job.cost)
             self.failures.append((task, fault))
-            self._release(task.group)
+            self._release(task.holding)
 
-    def _release(self, group: str) -> None:
-        if group not in {*self.waiting, *(job.task.group for job in self.running.values())}:
-            self.pool.release(group)
+    def _release(self, holding: str) -> None:
+        if holding not in {*self.waiting, *(job.task.holding for job in self.running.values())}:
+            self.pool.release(holding)

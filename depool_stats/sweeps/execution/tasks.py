@@ -1,9 +1,9 @@
 """The work that the driver hands out. Each task is a pure function, so it can be retried."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,13 +11,20 @@ from depool_stats.corpora.corpus import Speaker
 from depool_stats.features.cache import Extractor
 from depool_stats.features.checkpoints import LOGMEL, READY
 from depool_stats.models.specification import Architecture, Recipe
-from depool_stats.results.record import RunKey, Ties
+from depool_stats.results.record import RunKey
 from depool_stats.results.store import Finished
 from depool_stats.splits import Split
 from depool_stats.training.learner import Learner
 from depool_stats.training.neural import NeuralLearner
 
 PROCESS_BYTES = 0.5e9  # Python, PyTorch and Ray
+Item = TypeVar("Item")
+
+
+def _in_two(items: Sequence[Item]) -> list[Sequence[Item]]:
+    """The first part and the second, or nothing if there is only one item."""
+    middle = len(items) // 2
+    return [items[:middle], items[middle:]] if middle else []
 
 
 @dataclass(frozen=True)
@@ -31,7 +38,8 @@ class Extraction:
     held_files: Mapping[str, Path]  # the checkpoint, which a worker keeps between tasks
 
     @property
-    def group(self) -> str:
+    def holding(self) -> str:
+        """Tasks that agree in this need the same `held_files`."""
         return self.extractor.digest
 
     @property
@@ -44,9 +52,10 @@ class Extraction:
 
     @property
     def weights(self) -> float:
-        """About how many the backbone has."""
-        has_weights = self.extractor.checkpoint not in (LOGMEL, READY)
-        return 12 * self.extractor.layers * self.extractor.width**2 * has_weights
+        """About how many weights the backbone has."""
+        if self.extractor.checkpoint in (LOGMEL, READY):
+            return 0
+        return 12 * self.extractor.layers * self.extractor.width**2
 
     @property
     def cost(self) -> float:
@@ -57,18 +66,15 @@ class Extraction:
     @property
     def memory_bytes(self) -> float:
         longest = max(speaker.clips for speaker in self.speakers.values())
-        return 6 * self.weights + longest * (
-            16 * self.extractor.layers * self.extractor.width + 0.6e6
-        )
+        per_clip = 16 * self.extractor.layers * self.extractor.width + 0.6e6
+        return 6 * self.weights + longest * per_clip
 
     @property
     def feature_bytes(self) -> int:
         return sum(self.extractor.bytes_for(speaker.clips) for speaker in self.speakers.values())
 
-    def halves(self) -> list["Extraction"]:
-        speakers = list(self.speakers.items())
-        parts = speakers[: len(speakers) // 2], speakers[len(speakers) // 2 :]
-        return [replace(self, speakers=dict(part)) for part in parts] if parts[0] else []
+    def parts(self) -> list["Extraction"]:
+        return [replace(self, speakers=dict(part)) for part in _in_two([*self.speakers.items()])]
 
     def __str__(self) -> str:
         first, *others = self.speakers.values()
@@ -82,8 +88,6 @@ class Unit:
 
     corpus: str
     backbone: str
-    architectures: list[Architecture]
-    splits: Mapping[int, Split]
     labels: np.ndarray
     clips: int
     extractor: Extractor
@@ -92,29 +96,23 @@ class Unit:
     device: str
     precision: str
     held_files: Mapping[str, Path]  # the features, which a worker keeps between tasks
-    tie_of: Mapping[RunKey, str]
+    architectures: Sequence[Architecture] = ()
+    splits: Mapping[int, Split] = field(default_factory=dict)  # by seed
+    ties: Mapping[RunKey, str] = field(default_factory=dict)
 
     @property
-    def group(self) -> str:
+    def holding(self) -> str:
         return repr((self.corpus, self.backbone))
 
     @property
     def own_files(self) -> dict[str, Path]:
         return {}
 
-    def runs(self) -> list[RunKey]:
-        return [
-            RunKey(self.corpus, self.backbone, architecture.name, seed)
-            for architecture in self.architectures
-            for seed in self.splits
-        ]
+    def runs_of(self, seed: int) -> list[RunKey]:
+        return [RunKey(self.corpus, self.backbone, each.name, seed) for each in self.architectures]
 
-    def ties(self) -> Ties:
-        names = [architecture.name for architecture in self.architectures]
-        return [
-            [self.tie_of[RunKey(self.corpus, self.backbone, name, seed)] for name in names]
-            for seed in self.splits
-        ]
+    def runs(self) -> list[RunKey]:
+        return [run for seed in self.splits for run in self.runs_of(seed)]
 
     @property
     def learner(self) -> Learner:
@@ -143,18 +141,14 @@ class Unit:
     def feature_bytes(self) -> int:
         return self.extractor.bytes_for(self.clips)
 
-    def halves(self) -> list["Unit"]:
+    def parts(self) -> list["Unit"]:
         return self.by_architecture() or self.by_seed()
 
     def by_architecture(self) -> list["Unit"]:
-        middle = len(self.architectures) // 2
-        parts = self.architectures[:middle], self.architectures[middle:]
-        return [replace(self, architectures=part) for part in parts] if middle else []
+        return [replace(self, architectures=part) for part in _in_two(self.architectures)]
 
     def by_seed(self) -> list["Unit"]:
-        splits = list(self.splits.items())
-        parts = splits[: len(splits) // 2], splits[len(splits) // 2 :]
-        return [replace(self, splits=dict(part)) for part in parts] if parts[0] else []
+        return [replace(self, splits=dict(part)) for part in _in_two([*self.splits.items()])]
 
     def __str__(self) -> str:
         names = ", ".join(architecture.name for architecture in self.architectures)
@@ -165,24 +159,21 @@ class Unit:
 Task = Extraction | Unit
 
 
-@dataclass(frozen=True)
-class Extracted:
+class Extracted(NamedTuple):
     extractor: Extractor
     speech: str
     entry: bytes
 
 
-@dataclass(frozen=True)
-class Step:
-    """A task is `share` done, and may have something to store. The last step's share is 1."""
+class Step(NamedTuple):
+    """News of a task: the share that is done, which ends at 1, and anything to be stored."""
 
     share: float
     product: Extracted | Finished | None = None
 
 
-@dataclass(frozen=True)
-class Fault:
-    """`cause` is stored with the results, so unlike `detail` it holds no path or speaker."""
+class Fault(NamedTuple):
+    """Why a task stopped. `cause` is stored, so unlike `detail` it holds no path or speaker."""
 
     kind: Literal["input", "memory", "death", "error"]
     cause: str

@@ -13,13 +13,13 @@ from depool_stats.sweeps.study import Study
 
 
 def architectures_of(study: Study) -> list[Architecture]:
-    """Those named, then the variants. A variant brings its original, to be paired with."""
+    """The architectures named, then the variants, each with the original that it is paired with."""
     names = study.architectures or POOLINGS
     chosen = [_named(name, study) for name in names if name not in study.variants]
     for name, variant in study.variants.items():
         if name.lower() in POOLINGS:
             raise InputError(f"A variant needs a name of its own, and {name} is built in.")
-        if variant.threshold == "validation" and study.protocol == "paper":
+        if variant.threshold == "validation" and study.design.chosen_on_test:
             raise InputError(
                 f"Variant {name} sets its threshold on validation speakers, and the paper's "
                 "protocol has none. Leave it out, or use --protocol crossval."
@@ -28,7 +28,8 @@ def architectures_of(study: Study) -> list[Architecture]:
             raise InputError(f"Variant {name} is of a variant. Give it all the changes itself.")
         original = next((each for each in chosen if each.name == variant.of), None)
         original = original or _named(variant.of, study)
-        chosen += [] if original in chosen else [original]
+        if original not in chosen:
+            chosen.append(original)
         changes = variant.model_dump(exclude={"of"}, exclude_none=True)
         chosen.append(
             original.model_copy(update={**changes, "name": name, "variant_of": original.name})
@@ -50,18 +51,16 @@ def _distinct(architectures: list[Architecture]) -> list[Architecture]:
 
 def _named(given: str, study: Study) -> Architecture:
     file, _, name = given.rpartition(":")
+    source = None
     if file:
         source = _read_source(Path(file).expanduser())
-        return Architecture(
-            name=name, pooling=name, source=source, learning_rate=study.learning_rate
-        )
-    if (name := given.lower()) not in POOLINGS:
+    elif (name := given.lower()) not in POOLINGS:
         close = get_close_matches(name, [*POOLINGS, *study.variants], 1)
         raise InputError(
             f"Unknown architecture {given!r}.{''.join(f' Did you mean {n}?' for n in close)} "
             f"Give some of {', '.join(POOLINGS)}, or your own module as file.py:ClassName."
         )
-    return Architecture(name=name, pooling=name, learning_rate=study.learning_rate)
+    return Architecture(name=name, pooling=name, source=source, learning_rate=study.learning_rate)
 
 
 def _read_source(path: Path) -> str:

@@ -1,4 +1,4 @@
-"""A feature set is one corpus seen through one backbone. This finds them, and their cache."""
+"""The features that a study trains on: each corpus, seen through each backbone."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -26,38 +26,40 @@ DEMO_BACKBONES = (LOGMEL, "whisper-tiny", "whisper-base")
 
 @dataclass(frozen=True)
 class FeatureSet:
+    """One corpus through one backbone. The features may or may not be in the cache yet."""
+
     corpus: Corpus
     backbone: Backbone
+    cache: Cache
+    precision: str = "float32"
 
     @property
     def names(self) -> tuple[str, str]:
         return self.corpus.name, self.backbone.name
 
     @cached_property
+    def extractor(self) -> Extractor:
+        """A checkpoint that has not been seen is taken for a large one, with nothing cached."""
+        checkpoint, revision = self.backbone.checkpoint, self.backbone.revision
+        shape = self.backbone.shape or KNOWN["wavlm-large"].shape
+        return Extractor(checkpoint, revision or checkpoint, self.precision, *shape)
+
+    @cached_property
     def speeches(self) -> list[str]:
+        """The digest of each speaker's speech."""
         return [speech_digest(speaker, self.backbone.name) for speaker in self.corpus.speakers]
 
-    def extractor(self, precision: str) -> Extractor | None:
-        """None while the checkpoint has not been seen."""
-        backbone = self.backbone
-        if backbone.revision is None or backbone.shape is None:
-            return None
-        return Extractor(backbone.checkpoint, backbone.revision, precision, *backbone.shape)
+    @property
+    def keys(self) -> list[str]:
+        """Each speaker's entry in the cache."""
+        return [self.extractor.key(speech) for speech in self.speeches]
 
-    def estimated_extractor(self, precision: str) -> Extractor:
-        """For a forecast. A checkpoint that has not been seen is taken for a large one."""
-        shape = self.backbone.shape or KNOWN["wavlm-large"].shape
-        return self.extractor(precision) or Extractor(
-            self.backbone.checkpoint, "", precision, *shape
-        )
-
-    def uncached(self, cache: Cache, precision: str) -> dict[str, Speaker]:
+    def uncached(self) -> dict[str, Speaker]:
         """The speakers still to extract, by the digest of their speech."""
-        extractor = self.extractor(precision)
         return {
             speech: speaker
             for speech, speaker in zip(self.speeches, self.corpus.speakers, strict=True)
-            if extractor is None or not cache.holds(extractor.key(speech))
+            if not self.cache.holds(self.extractor.key(speech))
         }
 
 
@@ -74,7 +76,7 @@ def corpora_of(study: Study, cache: Cache) -> list[Corpus]:
 def feature_sets_of(
     study: Study, corpora: Sequence[Corpus], cache: Cache, revisions: Mapping[str, str | None]
 ) -> list[FeatureSet]:
-    """`revisions` are those of the stored runs, by backbone."""
+    """`revisions` names, by backbone, the checkpoints that stored runs used and new ones must."""
     ready = {name for corpus in corpora for name in corpus.ready_backbones}
     of_audio: list[Backbone] = []
     if any(not corpus.ready_backbones for corpus in corpora):
@@ -99,20 +101,20 @@ def feature_sets_of(
         ]
         if not (backbones := backbones if shapes else of_audio):
             raise InputError(f"None of the backbones is for the corpus {corpus.name}. Add one.")
-        feature_sets += [FeatureSet(corpus, backbone) for backbone in backbones]
+        feature_sets += [FeatureSet(corpus, backbone, cache) for backbone in backbones]
     return feature_sets
 
 
 def _locate(name: str, revision: str | None, cache: Cache) -> Backbone:
     """Features that were extracted elsewhere stand in for a checkpoint that is not here."""
     backbone = find_backbone(name, revision)
-    if backbone.needs_download:
-        for extractor in cache.extractors():
-            if extractor.checkpoint == backbone.checkpoint and revision in (
-                None,
-                extractor.revision,
-            ):
-                return replace(
-                    backbone, revision=extractor.revision, shape=(extractor.layers, extractor.width)
-                )
+    for cached in cache.extractors() if backbone.needs_download else []:
+        if cached.checkpoint == backbone.checkpoint and revision in (None, cached.revision):
+            return replace(backbone, revision=cached.revision, shape=(cached.layers, cached.width))
     return backbone
+
+
+def to_download(feature_sets: Sequence[FeatureSet]) -> list[Backbone]:
+    """The backbones that extraction needs and this machine lacks."""
+    lacking = [each for each in feature_sets if each.backbone.needs_download and each.uncached()]
+    return list(dict.fromkeys(each.backbone for each in lacking))

@@ -9,7 +9,7 @@ import pandas as pd
 from depool_stats.console import tell
 from depool_stats.corpora.corpus import Corpus
 from depool_stats.errors import InputError
-from depool_stats.splits import Protocol, Split
+from depool_stats.splits import Design, Split
 from depool_stats.tabular.columns import find_column, fold, quoted, require_column
 from depool_stats.tabular.people import SPEAKER_NAMES
 from depool_stats.tabular.reading import read_table
@@ -23,7 +23,7 @@ _ROLES = {
 
 
 def read_splits(
-    path: Path, corpora: Sequence[Corpus], seeds: int, protocol: Protocol
+    path: Path, corpora: Sequence[Corpus], seeds: int, design: Design
 ) -> dict[str, list[Split]]:
     """For each corpus, each seed's split: the one that lists the seed, or else the next in turn."""
     table, problems = _read(path), []
@@ -39,7 +39,7 @@ def read_splits(
         splits: list[Split] = []
         listed: dict[str, Split] = {}
         for name, own in rows.groupby("split", sort=False):
-            splits.append(_split(str(name), own, corpus, protocol, problems))
+            splits.append(_split(str(name), own, corpus, design, problems))
             listed |= dict.fromkeys(" ".join(own["seeds"].unique()).split(), splits[-1])
         if splits:
             chosen = [listed.get(str(seed), splits[seed % len(splits)]) for seed in range(seeds)]
@@ -52,6 +52,7 @@ def read_splits(
 
 
 def _read(path: Path) -> pd.DataFrame:
+    """The file's rows, with the columns speaker, split, role and seeds, and perhaps corpus."""
     table = read_table(path, known=["speaker", "split", "role", *_SPEAKER_NAMES])
     found = {
         "speaker": require_column(table, "speaker", _SPEAKER_NAMES, source=path),
@@ -63,7 +64,7 @@ def _read(path: Path) -> pd.DataFrame:
     if found["role"] is None:  # a single split, whose column holds train, dev and test
         found["role"] = found.pop("split") or require_column(table, "role", source=path)
     rows = pd.DataFrame({name: table[column] for name, column in found.items() if column})
-    rows = rows.assign(**{k: v for k, v in (("split", "0"), ("seeds", "")) if k not in rows})
+    rows = rows.assign(split=rows.get("split", "0"), seeds=rows.get("seeds", ""))
     roles = rows["role"].map(fold).map(_ROLES)
     if roles.isna().any():
         row = roles.index[roles.isna()][0]
@@ -77,6 +78,7 @@ def _read(path: Path) -> pd.DataFrame:
 
 
 def _owners(speakers: pd.Series, corpora: Sequence[Corpus], path: Path) -> pd.Series:
+    """The corpus that each of these speakers belongs to."""
     owners: dict[str, str] = {}
     for corpus in corpora:
         for speaker in corpus.speakers:
@@ -102,7 +104,7 @@ def _of_known_speakers(rows: pd.DataFrame, corpus: Corpus, problems: list[str]) 
 
 
 def _split(
-    name: str, rows: pd.DataFrame, corpus: Corpus, protocol: Protocol, problems: list[str]
+    name: str, rows: pd.DataFrame, corpus: Corpus, design: Design, problems: list[str]
 ) -> Split:
     where = f"Split {name!r} of {corpus.name}"
     if len(twice := rows["speaker"][rows["speaker"].duplicated()]):
@@ -114,7 +116,7 @@ def _split(
         for role in ("train", "validation", "test")
     }
     split = Split(name, *sides.values())
-    if protocol == "paper":
+    if design.chosen_on_test:
         split = split.merged()
         del sides["validation"]
     for role in sides:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
@@ -12,18 +11,8 @@ import numpy as np
 from depool_stats.corpora.corpus import Corpus
 from depool_stats.features.cache import digest_of, speech_digest
 from depool_stats.models.specification import Architecture, Recipe
-from depool_stats.results.record import (
-    BackboneRecord,
-    CorpusRecord,
-    Hardware,
-    Inputs,
-    Record,
-    SettingsRecord,
-    SpeakerRecord,
-    SplitRecord,
-)
+from depool_stats.results import record
 from depool_stats.splits import Split, split_for_seed
-from depool_stats.sweeps.execution.engine import Arithmetic
 from depool_stats.sweeps.grid.feature_sets import FeatureSet
 from depool_stats.sweeps.grid.given_splits import read_splits
 from depool_stats.sweeps.study import Study
@@ -31,9 +20,10 @@ from depool_stats.sweeps.study import Study
 _LIBRARIES = ("av", "numpy", "pandas", "ray", "scipy", "soundfile", "soxr", "torch", "transformers")
 
 
-def inputs_of(study: Study, corpora: Sequence[Corpus], seeds: int) -> dict[str, Inputs]:
+def inputs_of(study: Study, corpora: Sequence[Corpus], seeds: int) -> dict[str, record.Inputs]:
+    """Each corpus's speakers, and its splits for so many seeds."""
     if study.splits:
-        given = read_splits(study.splits.expanduser(), corpora, seeds, study.protocol)
+        given = read_splits(study.splits.expanduser(), corpora, seeds, study.design)
         return {corpus.name: _inputs(corpus, given[corpus.name]) for corpus in corpora}
     inputs = {}
     for corpus in corpora:
@@ -43,12 +33,12 @@ def inputs_of(study: Study, corpora: Sequence[Corpus], seeds: int) -> dict[str, 
     return inputs
 
 
-def _inputs(corpus: Corpus, by_seed: Sequence[Split]) -> Inputs:
+def _inputs(corpus: Corpus, by_seed: Sequence[Split]) -> record.Inputs:
     seeds = defaultdict(list)
     for seed, split in enumerate(by_seed):
         seeds[split.name].append(seed)
     speakers = {
-        each.id: SpeakerRecord(
+        each.id: record.SpeakerRecord(
             label=each.label,
             seconds=each.seconds,
             clips=each.clips,
@@ -57,47 +47,43 @@ def _inputs(corpus: Corpus, by_seed: Sequence[Split]) -> Inputs:
         )
         for each in corpus.speakers
     }
-    splits = [SplitRecord.of(by_seed[own[0]], own, len(speakers)) for own in seeds.values()]
-    return Inputs(speakers=speakers, splits=splits)
+    splits = [record.SplitRecord.of(by_seed[own[0]], own, len(speakers)) for own in seeds.values()]
+    return record.Inputs(speakers=speakers, splits=splits)
 
 
 def record_of(
     study: Study,
     feature_sets: Sequence[FeatureSet],
     architectures: list[Architecture],
-    inputs: dict[str, Inputs],
-    arithmetic: Arithmetic,
-    hardware: Hardware,
-) -> Record:
+    inputs: dict[str, record.Inputs],
+    arithmetic: record.Arithmetic,
+    hardware: record.Hardware,
+) -> record.Record:
     backbones = {
-        each.name: BackboneRecord(
+        each.name: record.BackboneRecord(
             checkpoint="a local folder" if Path(each.checkpoint).is_absolute() else each.checkpoint,
             revision=each.revision,
         )
         for each in (features.backbone for features in feature_sets)
     }
     corpora = {
-        name: CorpusRecord(
+        name: record.CorpusRecord(
             digest=digest_of({n: (s.label, s.digests) for n, s in inputs[name].speakers.items()}),
             speakers=len(corpus.speakers),
             positives=int(inputs[name].labels.sum()),
-            backbones=[
-                features.backbone.name for features in feature_sets if features.corpus.name == name
-            ],
+            backbones=[each.backbone.name for each in feature_sets if each.corpus.name == name],
             corrections=list(corpus.corrections),
         )
-        for name, corpus in {
-            features.corpus.name: features.corpus for features in feature_sets
-        }.items()
+        for name, corpus in {each.corpus.name: each.corpus for each in feature_sets}.items()
     }
-    settings = SettingsRecord(
+    settings = record.SettingsRecord(
         **study.model_dump(include={*Recipe.model_fields, "seeds", "protocol", "metric"}),
-        **asdict(arithmetic),
+        **arithmetic.model_dump(),
         backbones=list(backbones),
         architectures=architectures,
         custom_splits=study.splits is not None,
     )
-    return Record(
+    return record.Record(
         synthetic=not study.corpora,
         settings=settings,
         corpora=corpora,

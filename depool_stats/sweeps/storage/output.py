@@ -26,7 +26,7 @@ _LOCK = ".depool-stats.lock"
 
 
 def previous_record(folder: Path) -> Record | None:
-    """None for a folder that a sweep can start in."""
+    """The record of the sweep that the folder holds, or None if a new one can start there."""
     check_destination(folder, allow_edits=True)
     if (folder / STUDY_FILE).exists():
         return open_record(folder)
@@ -42,6 +42,7 @@ def previous_record(folder: Path) -> Record | None:
 
 @contextmanager
 def claimed(folder: Path) -> Iterator[None]:
+    """Lock the folder for this sweep, and remove what an earlier one left half written."""
     check_destination(folder, allow_edits=True)
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)

@@ -24,7 +24,8 @@ def reconcile(new: Record, old: Record | None, stored: Collection[RunKey], folde
     _refuse_differences(new, old, stored, corpora, folder)
     joined = new.model_copy(deep=True, update={"adopted": old.adopted})
     _add_backbones(joined, old, stored, corpora)
-    _add_architectures(joined, old, stored)
+    joined.failures = _lasting_failures(joined, old, stored) if old.failures else []
+    _add_architectures(joined, old, [*stored, *(failure.run for failure in joined.failures)])
     names = {each.name for each in joined.settings.architectures}
     joined.removed = [name for name in old.removed if name not in names]
     if stored:
@@ -33,7 +34,7 @@ def reconcile(new: Record, old: Record | None, stored: Collection[RunKey], folde
 
 
 def _todays_names(new: Record, old: Record, stored: Collection[RunKey]) -> dict[str, str]:
-    """For each corpus with stored runs, the given one with its content, or else with its name."""
+    """Today's name for each corpus that has stored runs: found by content, or else by name."""
     earlier = sorted({run.corpus for run in stored})
 
     def same(before: str, now: str) -> bool:
@@ -93,6 +94,7 @@ def _not_asked(new: Record, old: Record, runs: Collection[RunKey]) -> list[Archi
 def _add_backbones(
     joined: Record, old: Record, stored: Collection[RunKey], corpora: Mapping[str, str]
 ) -> None:
+    """Add the backbones that have stored runs, and that this command does not ask for."""
     asked = {
         (corpus, features_digest(joined, corpus, backbone))
         for corpus, found in joined.corpora.items()
@@ -112,44 +114,38 @@ def _add_backbones(
         found.backbones = [name for name in order if name in found.backbones]
 
 
-def _add_architectures(joined: Record, old: Record, stored: Collection[RunKey]) -> None:
-    """Add the seeds and architectures that have stored runs, or failures that still apply."""
-    asked = joined.settings
-    tried = [*stored, *(failure.run for failure in old.failures)]
-    names = {each.name for each in asked.architectures}
-    others = [each for each in _not_asked(joined, old, tried) if each.name not in names]
+def _add_architectures(joined: Record, old: Record, runs: Collection[RunKey]) -> None:
+    """Add the seeds and architectures of these runs. The old architectures keep their order."""
+    asked, earlier = joined.settings.architectures, old.settings.architectures
+    names = {each.name for each in asked}
+    others = [each for each in _not_asked(joined, old, runs) if each.name not in names]
+    by_name = {each.name: at for at, each in enumerate(earlier)}
+    by_digest = {architecture_digest(each): at for at, each in enumerate(earlier)}
+    wider = sorted(
+        [*asked, *others],
+        key=lambda a: by_name.get(a.name, by_digest.get(architecture_digest(a), len(earlier))),
+    )
+    seeds = max([joined.settings.seeds, *(run.seed + 1 for run in runs)])
+    joined.settings = joined.settings.model_copy(update={"seeds": seeds, "architectures": wider})
 
-    def widen(architectures: list[Architecture], runs: Collection[RunKey]) -> None:
-        places = {architecture_digest(a): at for at, a in enumerate(old.settings.architectures)}
-        named = {each.name: at for at, each in enumerate(old.settings.architectures)}
-        wider = sorted(
-            [*asked.architectures, *architectures],
-            key=lambda a: named.get(a.name, places.get(architecture_digest(a), len(named))),
-        )
-        seeds = max([asked.seeds, *(run.seed + 1 for run in runs)])
-        joined.settings = asked.model_copy(update={"seeds": seeds, "architectures": wider})
 
-    widen(others, tried)
-    if old.failures:
-        before, now = ties_of(old), runs_by_tie(joined)
-        causes = {
-            run: failure.cause
-            for failure in old.failures
-            if failure.run not in stored
-            for run in now.get(before.get(failure.run, ""), ())
-        }
-        joined.failures = [Failure(run=run, cause=cause) for run, cause in causes.items()]
-        left = [*stored, *causes]
-        names = {run.architecture for run in left}
-        widen([each for each in others if each.name in names], left)
+def _lasting_failures(joined: Record, old: Record, stored: Collection[RunKey]) -> list[Failure]:
+    """The old failures, under today's names, of runs that would still be trained the same way."""
+    failed = {each.run: each.cause for each in old.failures if each.run not in stored}
+    widest = joined.model_copy()
+    _add_architectures(widest, old, [*stored, *failed])
+    before, now = ties_of(old), runs_by_tie(widest)
+    causes = {run: why for was, why in failed.items() for run in now.get(before.get(was, ""), ())}
+    return [Failure(run=run, cause=cause) for run, cause in causes.items()]
 
 
 def _both(earlier: str, now: str) -> str:
-    """Every version that the runs may have come from."""
+    """Name every version of a library that the runs may have come from."""
     return " and ".join(dict.fromkeys([*earlier.split(" and "), now]))
 
 
 def _fixed(settings: SettingsRecord) -> dict[str, Any]:
+    """The settings that all of a folder's runs must share, with each size as one of them."""
     fixed = settings.model_dump(exclude=_MAY_CHANGE)
     return {**fixed.pop("sizes"), **fixed}
 
@@ -171,7 +167,7 @@ def _changed_speakers(corpus: str, before: Inputs, now: Inputs) -> list[str]:
         "speakers have other audio, spans or features": [
             name
             for name, (a, b) in kept.items()
-            if a.digests | b.digests != b.digests | a.digests
+            if any(b.digests.get(key, digest) != digest for key, digest in a.digests.items())
             or ("" in a.digests) != ("" in b.digests)
         ],
     }

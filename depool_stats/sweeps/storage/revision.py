@@ -12,7 +12,7 @@ from depool_stats.tabular.columns import quoted
 
 @dataclass(frozen=True)
 class Revision:
-    """Names of architectures. They are not settings of a study, since each is meant only once."""
+    """The architectures to redo or remove. This is meant once, so it is no setting of a study."""
 
     redo: frozenset[str]
     remove: frozenset[str]
@@ -26,7 +26,7 @@ class Revision:
         return self.redo | self.remove
 
     def resolved(self, asked: Sequence[Architecture], stored: Record | None) -> "Revision":
-        """With each name checked, and joined by its variants, which are paired with it."""
+        """Check each name, and add its variants, since they are paired with it."""
         earlier = stored.settings.architectures if stored else []
         known = [*asked, *earlier]
         remove = _with_variants("--remove", self.remove, known, stored.removed if stored else [])
@@ -59,7 +59,7 @@ class Revision:
         )
 
     def withdrawn_ties(self, stored: Record | None, now: Mapping[RunKey, str]) -> set[str]:
-        """Those of the runs to set aside. `now` has the ties of the study as it will be."""
+        """The ties of the runs to set aside. `now` has the ties of the study as it will be."""
         if stored is None or not self.names:
             return set()
         runs = [*ties_of(stored).items(), *now.items()]
@@ -68,7 +68,7 @@ class Revision:
 
 
 def _names(given: str | Sequence[str]) -> frozenset[str]:
-    """A module goes by its class's name, with or without its file."""
+    """The names given. A user's module goes by its class's name, with or without its file."""
     parts = (given if isinstance(given, str) else ",".join(given)).split(",")
     return frozenset(part.rpartition(":")[2].strip() for part in parts) - {""}
 

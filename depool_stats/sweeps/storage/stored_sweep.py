@@ -1,5 +1,6 @@
 """What a sweep's folder holds before a sweep starts, and setting some of it aside."""
 
+import functools
 import shutil
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from depool_stats.sweeps.storage.output import previous_record
 
 
 class StoredSweep:
+    """A folder's record, or None if it has none, and the ties of the units that are there."""
+
     def __init__(self, folder: Path, cache: Cache) -> None:
         self.folder, self.record = folder, previous_record(folder)
         self.written = read_study_file(folder)
@@ -35,13 +38,6 @@ class StoredSweep:
         """The runs of the folder's own study that are there whole."""
         ties = ties_of(self.record) if self.record else {}
         return [run for run, tie in ties.items() if tie in self.ties]
-
-    def adopted_ties(self) -> set[str]:
-        """Those of the runs that were trained under format 1."""
-        return {tie for unit in self.adopted.values() for of_seed in unit for tie in of_seed}
-
-    def has_written(self, record: Record) -> bool:
-        return self.written == record.model_dump(mode="json")
 
     def set_aside(self, withdrawn: set[str]) -> None:
         """Move away the damaged units, and those with a withdrawn run.
@@ -65,18 +61,16 @@ class StoredSweep:
 
 def _disown_other_features(record: Record, folder: Path, cache: Cache) -> None:
     """Units of format 1 must have seen this study's features, where the cache still has those."""
-    runs, scales = runs_by_tie(record), {}
+    runs = runs_by_tie(record)
+    scales_of = functools.cache(functools.partial(_scales_in_cache, record, cache))
     for path, unit in list(read_units(folder, record.adopted)):
         if unit and unit.ties and unit.ties[0][0] in runs:
-            features = runs[unit.ties[0][0]][0][:2]
-            if features not in scales:
-                scales[features] = _scales_in_cache(record, *features, cache)
-            expected = scales[features]
+            expected = scales_of(*runs[unit.ties[0][0]][0][:2])
             if expected is not None and not same_features(unit.feature_scales, expected):
                 record.adopted.pop(file_digest(path.read_bytes()), None)
 
 
-def _scales_in_cache(record: Record, corpus: str, backbone: str, cache: Cache) -> np.ndarray | None:
+def _scales_in_cache(record: Record, cache: Cache, corpus: str, backbone: str) -> np.ndarray | None:
     from depool_stats.sweeps.execution.runner import cached_feature_scales
 
     wanted = record.backbones[backbone].revision, record.settings.extraction_precision

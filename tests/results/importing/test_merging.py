@@ -8,14 +8,14 @@ import pytest
 from depool_stats.errors import InputError
 from depool_stats.results.sources import load_results
 from depool_stats.splits import Design
+from tests.reporting.simulated import study_record
 from tests.results.importing.tables import RUNS, assert_holds
 
 
 def sweep(runs, digest="a", protocol="crossval", epochs=40, **more):
-    settings = dict.fromkeys(["batch_size", "weight_decay", "sizes", "metric"])
-    settings |= {"protocol": protocol, "epochs": epochs, "architectures": [{"name": "gru"}]}
-    study = {"settings": settings, "backbones": {}, "corpora": {"edaic": {"digest": digest}}}
-    return replace(load_results(runs), study=study, **{"design": Design("validation"), **more})
+    study = study_record(["gru"], ["edaic"], [], 10, 50, epochs, protocol, {})
+    study.corpora["edaic"].digest = digest
+    return replace(load_results(runs), study=study, design=Design("validation"), **more)
 
 
 def test_parts_that_overlap_give_each_run_once():

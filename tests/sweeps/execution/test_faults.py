@@ -118,10 +118,11 @@ def test_two_sweeps_fill_one_cache_at_once(corpus, out):
 
 
 def test_a_file_that_changes_after_validation_is_never_cached(corpus, out, cache, monkeypatch):
-    def edit(_cells, _cache, _precision):
+    def edit(_engine, feature_sets, _needed):
         shutil.copy(corpus / "s01.npy", corpus / "s00.npy")
+        return feature_sets
 
-    monkeypatch.setattr("depool_stats.sweeps.driver.discard_damaged", edit)
+    monkeypatch.setattr("depool_stats.sweeps.driver.Engine.prepared", edit)
     with pytest.raises(InputError, match=r"s00\.npy changed while"):
         sweep(corpus, out)
     assert not cache.extractors()

@@ -14,13 +14,13 @@ from depool_stats.sweeps.execution.tasks import Fault, Step
 
 @dataclass(frozen=True)
 class Job:
-    group: str
+    holding: str
     runs: tuple
     cost: int = 1
     memory_bytes: float = 0
     device: str = "cpu"
 
-    def halves(self):
+    def parts(self):
         parts = self.runs[: len(self.runs) // 2], self.runs[len(self.runs) // 2 :]
         return [replace(self, runs=part) for part in parts] if parts[0] else []
 
@@ -34,7 +34,7 @@ class Ticking:
         return self.all
 
     def start(self, worker, job):
-        assert worker not in self.busy and job.group not in self.released
+        assert worker not in self.busy and job.holding not in self.released
         self.busy[worker] = [job, job.cost]
         self.started.append((worker, job))
         self.most = max(self.most, len(self.busy))
@@ -48,8 +48,8 @@ class Ticking:
                 del self.busy[worker]
                 yield worker, Fault(kind, kind, "") if kind else Step(1, state[0].runs)
 
-    def release(self, group):
-        self.released.append(group)
+    def release(self, holding):
+        self.released.append(holding)
 
     def run(self, jobs):
         return Scheduler(self, 1, Meter("", sum(j.cost for j in jobs)), self.done.extend).run(jobs)
@@ -58,11 +58,11 @@ class Ticking:
 def test_long_work_starts_first_and_machines_keep_to_what_they_hold():
     costs = {"short": 1, "long": 9, "middling": 4}
     pool = Ticking("aabb")
-    pool.run([Job(group, (at,), cost) for group, cost in costs.items() for at in range(12)])
-    assert pool.started[0][1].group == "long" and sorted(pool.released) == sorted(costs)
+    pool.run([Job(holding, (at,), cost) for holding, cost in costs.items() for at in range(12)])
+    assert pool.started[0][1].holding == "long" and sorted(pool.released) == sorted(costs)
     for worker in pool.all:
-        groups = [job.group for who, job in pool.started if who is worker]
-        assert groups == sorted(groups, key=groups.index)
+        holdings = [job.holding for who, job in pool.started if who is worker]
+        assert holdings == sorted(holdings, key=holdings.index)
 
 
 def test_a_worker_stays_with_its_features_though_longer_work_waits():
