@@ -73,13 +73,14 @@ def _training(found: Analysis, study: StudyRecord) -> list[str]:
 
 
 def _departures(entry: Architecture, rate: float) -> str:
-    changes = [
-        _NORMALISATIONS.get(entry.normalisation, ""),
-        f"learning rate {entry.learning_rate:g}" * (entry.learning_rate != rate),
-        "the threshold set on validation speakers" * (entry.threshold == "validation"),
-    ]
+    """How an architecture differs from the plain one at the usual learning rate, in brackets."""
+    changes = [text for name, text in _NORMALISATIONS.items() if name == entry.normalisation]
+    if entry.learning_rate != rate:
+        changes.append(f"learning rate {entry.learning_rate:g}")
+    if entry.threshold == "validation":
+        changes.append("the threshold set on validation speakers")
     base = f"{entry.variant_of} " if entry.variant_of else ""
-    return f" ({base}with {listed(list(filter(None, changes)))})" if any(changes) else ""
+    return f" ({base}with {listed(changes)})" if changes else ""
 
 
 def _splits(settings: SettingsRecord) -> str:
@@ -106,13 +107,10 @@ def _statistics(found: Analysis) -> list[str]:
     ranking, sentences = found.ranking, []
     if ranking is not None:
         role = "an exploratory" if ranking.exploratory else "the primary"
-        sentences.append(
-            f"{tables.capital(ranking.label)}, {role} metric, was averaged over runs, with equal "
-            "weight for each cell."
-            if found.results.study
-            else f"{tables.capital(ranking.label)} was averaged over runs, with equal weight for "
-            "each cell."
-        )
+        subject = tables.capital(ranking.label)
+        if found.results.study:
+            subject += f", {role} metric,"
+        sentences.append(f"{subject} was averaged over runs, with equal weight for each cell.")
         if ranking.measured and len(ranking.pairs):
             sentences.append(
                 "Paired differences have simultaneous 95% intervals that cover "
