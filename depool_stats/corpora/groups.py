@@ -45,6 +45,12 @@ def read_groups(
             f"Correct the rows, or add {option('speaker', mixed[0])} or {option('group')}",
         )
         return named
+    listing.problems += [
+        f"{name!r} is empty for many speakers, as under merged cells. Name the person in every "
+        f"row or, if all speakers are unrelated, add {option('group')}"
+        for name in _binding(chosen, people)
+        if PERSON.fullmatch(fold(name)) and values[name].isna().mean() >= 1 / 3
+    ]
     steady = values.loc[:, ~varies.any()]
     column = chosen["group"] if "group" in chosen else _choose(listing, steady, named, labels)
     if not column:
@@ -121,10 +127,8 @@ def _names_people(cells: pd.Series) -> bool:
 
 def _names_groups(values: pd.Series, labels: pd.Series) -> bool:
     """Whether the column is called `group`, and holds neither a few arms nor the diagnosis."""
-    if (
-        not re.fullmatch(f"group{ID_ENDING}?", fold(str(values.name)))
-        or values.nunique() <= _MOST_ARMS
-    ):
+    is_called_so = re.fullmatch(f"group{ID_ENDING}?", fold(str(values.name)))
+    if not is_called_so or values.nunique() <= _MOST_ARMS:
         return False
     in_class = values.groupby(labels).nunique()
     decides_label = in_class.sum() == values.nunique()
@@ -137,9 +141,8 @@ def _may_name_people(values: pd.Series, labels: pd.Series) -> bool:
     known, name = values.dropna(), words(str(values.name))
     if not _few_speakers_each(known) or any(map(_NOT_A_PERSON.fullmatch, name)):
         return False
-    if any(re.fullmatch(f"{ID_ENDING}|case|record", word) for word in name):
-        return True
-    if known.str.fullmatch(_CODE).all():
+    is_called_id = any(re.fullmatch(f"{ID_ENDING}|case|record", word) for word in name)
+    if is_called_id or str(values.name).endswith("ID") or known.str.fullmatch(_CODE).all():
         return True
     sizes = known.value_counts()
     if len(sizes) < 2 * FOLDS:
@@ -147,7 +150,16 @@ def _may_name_people(values: pd.Series, labels: pd.Series) -> bool:
     # An age or a town is shared by chance, so unevenly, and by speakers of both labels.
     is_even = (sizes == sizes.median()).mean() >= 0.8 and sizes.median() > 1
     one_label = labels.groupby(known).nunique()[sizes.index[sizes > 1]] == 1
-    return bool(is_even or (_is_text(known) and len(one_label) >= FOLDS and one_label.all()))
+    follows_label = len(one_label) >= FOLDS and one_label.all()
+    return bool(is_even or (follows_label and (_is_text(known) or _is_numbering(known, labels))))
+
+
+def _is_numbering(values: pd.Series, labels: pd.Series) -> bool:
+    """Whether the numbers run 1, 2, 3 without a gap, and are no score that gives the label."""
+    numbers = parse_numbers(values)[0]
+    ranges = numbers.groupby(labels).agg(["min", "max"])
+    is_score = ranges["min"].max() > ranges["max"].min()
+    return bool(not is_score and numbers.max() <= numbers.nunique())
 
 
 def _is_text(values: pd.Series) -> bool:
@@ -161,6 +173,7 @@ def _holds(outer: pd.Series, inner: pd.Series) -> bool:
 
 
 def _is_alias(values: pd.Series, groups: pd.Series) -> bool:
-    """Whether a column of text gives each group a second name, as a surname would."""
+    """Whether a column of text quotes a group's name, or gives each a second one."""
     same_count = values.nunique() == groups[values.notna()].nunique()
-    return _is_text(values) and same_count and _holds(groups, values)
+    quotes = values.str.casefold().isin(groups.str.casefold()).any()
+    return _is_text(values) and bool(quotes or (same_count and _holds(groups, values)))

@@ -31,6 +31,7 @@ def groups(corpus):
 
 @pytest.mark.parametrize("name", ["participant_id", "Patient No.", "subject", "famID", "group"])
 def test_a_column_that_names_the_person_is_the_group_and_no_attribute(table, load, name):
+    table["matched_to"] = np.where(PERSON < 6, "p07", "p01")
     corpus = load(table.assign(**{name: IDS}, nickname=NAMES, sex=np.where(PERSON < 6, "f", "m")))
     assert groups(corpus) == IDS
     assert {key for speaker in corpus.speakers for key in speaker.attributes} == {"sex"}
@@ -50,6 +51,16 @@ def test_ids_under_another_name_stop_with_two_cures_that_work(table, load, cells
         load(table)
     assert groups(load(table, columns={"group": "who"})) == [str(cell) for cell in cells]
     assert set(groups(load(table, columns={"group": ""}))) == {None}
+
+
+def test_people_numbered_under_another_name_stop_with_uneven_visits_too(table, load):
+    with pytest.raises(InputError, match="--column group=who"):
+        load(table.assign(who=PERSON + 1).drop(index=[0, 3, 4, 9, 15, 16, 30]))
+
+
+def test_a_person_named_only_at_the_first_visit_stops(table, load):
+    with pytest.raises(InputError, match="'subject' is empty for many"):
+        load(table.assign(subject=np.where(np.arange(36) % 3, "", IDS)))
 
 
 @pytest.mark.parametrize("seed", range(5))
