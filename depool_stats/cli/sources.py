@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING
 from depool_stats.console import tell
 from depool_stats.errors import InputError
 from depool_stats.tabular.columns import parse_pairs
+from depool_stats.text import counted
 
 if TYPE_CHECKING:
     from depool_stats.results.bundle import Results
-
-_PLURALS = {"corpus": "corpora"}
 
 
 def add_source_options(parser: argparse.ArgumentParser) -> None:
@@ -77,10 +76,9 @@ def load_sources(paths: Sequence[Path | str], namespace: argparse.Namespace) -> 
     if results.metric is None and (score_columns(runs) or "collapsed" not in runs):
         raise InputError(f"Which score should be ranked? {ask_for_metric(runs)}")
     if results.study is None:
-        levels = {role: runs[role].nunique() for role in RUN_KEY if role in runs}
         design = ", ".join(
-            f"{count:,} {role if count == 1 else _PLURALS.get(role, role + 's')}"
-            for role, count in levels.items()
+            counted(runs[role].nunique(), role, "corpora" if role == "corpus" else "")
+            for role in runs.filter(RUN_KEY)
         )
         statuses = runs["status"].value_counts().drop("ok", errors="ignore")
         unfinished = "".join(f", {count:,} {status}" for status, count in statuses.items())

@@ -104,27 +104,21 @@ def read(
     if sheets:
         parts[sheets[0].source] = assemble(sheets, options)
     results = merge(parts) if len(parts) > 1 else next(iter(parts.values()))
-    metric = (
-        choose_metric(results.runs, options.metric)
-        if options.metric and not sheets
-        else results.metric
-    )
-    return _with_selection(results, metric or "")
+    if options.metric and not sheets:
+        return _with_selection(results, choose_metric(results.runs, options.metric) or "")
+    return _with_selection(results, results.metric or "")
 
 
 def settle(results: Results, metric: str | None, higher_is_better: bool | None) -> Results:
     """The same results, with this metric and its direction. A direction is asked for if unknown."""
     if metric or not results.metric:
         metric = choose_metric(results.runs, metric)
-    if (metric := metric or results.metric) is None:
-        return (
-            results
-            if higher_is_better is None
-            else replace(results, higher_is_better=higher_is_better)
-        )
+    metric = metric or results.metric
     if higher_is_better is None and metric == results.metric:
         higher_is_better = results.higher_is_better
-    return replace(results, metric=metric, higher_is_better=direction(metric, higher_is_better))
+    if metric is not None:
+        higher_is_better = direction(metric, higher_is_better)
+    return replace(results, metric=metric, higher_is_better=higher_is_better)
 
 
 def _listed(names: Sequence[str]) -> list[str]:
@@ -139,10 +133,9 @@ def _opened(source: Source) -> list[Source]:
         return [source]
     if is_sweep(path):
         return [source]
-    if tables := [
-        path / name for name in ("runs.csv", "predictions.csv") if (path / name).exists()
-    ]:
-        return [*tables]
+    tables = [path / "runs.csv", path / "predictions.csv"]
+    if any(table.exists() for table in tables):
+        return [table for table in tables if table.exists()]
     raise InputError(
         f"{path} is a folder, and not a sweep's. Name its tables instead, such as {path}/*.csv."
     )
@@ -151,7 +144,7 @@ def _opened(source: Source) -> list[Source]:
 def _open_all(
     sources: list[Source], options: TableOptions
 ) -> tuple[dict[str, Results], list[Sheet]]:
-    """What is `Results` already, by name; and the tables, typed."""
+    """Open every source. Sweeps and `Results` come back by name, and tables as typed sheets."""
     parts: dict[str, Results] = {}
     sheets: list[Sheet] = []
     paths: list[Path | None] = []
@@ -171,9 +164,8 @@ def _open_all(
         elif (path := Path(source)).is_dir():
             parts[str(path)] = read_sweep(path)
         else:
-            sheets.append(
-                Sheet(str(path), read_table(path, known=vocabulary.KNOWN, sheet=options.sheet))
-            )
+            cells = read_table(path, known=vocabulary.KNOWN, sheet=options.sheet)
+            sheets.append(Sheet(str(path), cells))
             paths.append(path.resolve())
     for sheet in sheets:
         sheet.ours = is_ours(sheet.cells) and not options.rearrange

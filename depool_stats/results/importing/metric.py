@@ -80,13 +80,16 @@ def direction(metric: str, stated: bool | None) -> bool:
 
 def refuse_mixed_directions(runs: pd.DataFrame, metric: str) -> None:
     """A general column, such as `result`, may copy a score on some rows and a loss on others."""
-    copied = {}
+    copied = []
     for name in _numeric(runs):
         same = runs[name][runs[name] == runs[metric]]
-        if name != metric and same.nunique() > 2 and len(same) > runs[name].count() / 4:
-            copied[None if vocabulary.is_general(name) else known_direction(name)] = name
-    if True in copied and False in copied:
+        is_copied = name != metric and same.nunique() > 2 and len(same) > runs[name].count() / 4
+        if is_copied and not vocabulary.is_general(name):
+            copied.append(name)
+    gains = [name for name in copied if known_direction(name) is True]
+    losses = [name for name in copied if known_direction(name) is False]
+    if gains and losses:
         raise InputError(
-            f"{metric!r} is {copied[True]} on some rows and {copied[False]} on others, so higher "
+            f"{metric!r} is {gains[-1]} on some rows and {losses[-1]} on others, so higher "
             "is sometimes better and sometimes worse. Choose another metric, or negate the losses."
         )

@@ -8,7 +8,7 @@ from depool_stats.metrics.scoring import DEFAULT_THRESHOLD, Predictions
 from depool_stats.results.importing.groups import with_whole_groups
 from depool_stats.results.importing.identity import drop_copies, refuse_duplicates
 from depool_stats.results.importing.scores import read_statuses
-from depool_stats.results.importing.sheet import FILE, Sheet, group_numbers, has_repeats
+from depool_stats.results.importing.sheet import FILE, Sheet, group_numbers, in_words
 from depool_stats.results.schema import PREDICTION_COLUMNS, RUN_KEY
 from depool_stats.tabular.columns import quoted
 from depool_stats.tabular.labels import read_labels
@@ -17,42 +17,37 @@ from depool_stats.tabular.options import option
 
 
 def read_predictions(sheet: Sheet, positive: str | None) -> None:
+    """Turn the text into a label of 0 or 1, a probability and a threshold on each row."""
     read_statuses(sheet)
     cells = sheet.cells
     if "probability" not in cells and (parse_numbers(cells["prediction"])[0].dropna() % 1).any():
         cells = cells.rename(columns={"prediction": "probability"})
     labels, called = _classes(sheet, cells, positive)
-    numbers = {"label": labels}
-    if "threshold" not in cells and "logit" in sheet.roles.get("probability", "").lower():
-        cells = cells.assign(threshold="0")
-    for role in ("probability", "threshold"):
-        if role in cells:
-            numbers[role], bad = parse_numbers(cells[role])
-            if bad.any():
-                problem = describe_bad(role, cells[role][bad].iloc[0])
-                raise sheet.error(f"{problem}.", cells.index[bad][0])
-    table = cells.assign(**numbers).drop(columns="prediction", errors="ignore")
+    table = cells.assign(label=labels.astype(int)).drop(columns="prediction", errors="ignore")
+    for role in table.filter(["probability", "threshold"]):
+        table[role], bad = parse_numbers(cells[role])
+        if bad.any():
+            sheet.refuse(bad, f"{describe_bad(role, cells[role][bad].iloc[0])}.")
+    if "threshold" in table:
+        table["threshold"] = table["threshold"].fillna(DEFAULT_THRESHOLD)
+    elif "logit" in sheet.roles.get("probability", "").lower():
+        table["threshold"] = 0.0
     if "probability" not in table:
         table["probability"] = called
         sheet.notes.append("The predictions are classes, so AUC equals balanced accuracy.")
     elif "threshold" not in table and called is not None:
-        table["threshold"] = _implied_thresholds(sheet, table, called.to_numpy())
+        table["threshold"] = _implied_thresholds(sheet, table["probability"], called)
     elif "threshold" not in table:
-        values = table["probability"].to_numpy()
-        if (outside := np.isfinite(values) & ((values < 0) | (values > 1))).any():
-            raise sheet.error(
-                f"{values[outside][0]:g} is not a probability. Give values from 0 to 1, or add "
-                "a threshold column: 0 for logits, 50 for percentages.",
-                table.index[outside][0],
-            )
-    table["threshold"] = table.get("threshold", pd.Series(np.nan, table.index)).fillna(
-        DEFAULT_THRESHOLD
-    )
-    sheet.cells = table.astype({"label": int})
+        sheet.refuse(
+            np.isfinite(table["probability"]) & ~table["probability"].between(0, 1),
+            "the value is not a probability. Give values from 0 to 1, or add a threshold column: "
+            "0 for logits, 50 for percentages.",
+        )
+    sheet.cells = table if "threshold" in table else table.assign(threshold=DEFAULT_THRESHOLD)
 
 
 def _run_numbers(sheet: Sheet) -> np.ndarray:
-    return group_numbers(sheet.cells, [*sheet.keys, *([FILE] if FILE in sheet.cells else [])])
+    return group_numbers(sheet.cells, sheet.cells.filter([*sheet.keys, FILE]))
 
 
 def _classes(
@@ -62,7 +57,7 @@ def _classes(
     labels = _two_classes(sheet, cells["label"], positive)
     if labels.isna().any():
         _refuse_other_targets(sheet, cells["label"])
-        raise sheet.error("a prediction has no label.", cells.index[labels.isna()][0])
+        sheet.refuse(labels.isna(), "a prediction has no label.")
     if "prediction" not in cells:
         return labels, None
     # A collapsed run shows one class only, so it is read in the labels' own words.
@@ -93,82 +88,74 @@ def _refuse_other_targets(sheet: Sheet, cells: pd.Series) -> None:
         )
 
 
-def _implied_thresholds(sheet: Sheet, table: pd.DataFrame, called: np.ndarray) -> np.ndarray:
+def _implied_thresholds(sheet: Sheet, values: pd.Series, called: pd.Series) -> pd.Series:
     """The threshold of each run that reproduces its own predicted classes."""
-    values = table["probability"].to_numpy()
     run = _run_numbers(sheet)
-    below, above = (
-        pd.Series(np.where(called == side, values, end)).groupby(run).transform(edge).to_numpy()
-        for side, end, edge in ((0, -np.inf, "max"), (1, np.inf, "min"))
+    below = values.where(called == 0, -np.inf).groupby(run).transform("max")
+    above = values.where(called == 1, np.inf).groupby(run).transform("min")
+    sheet.refuse(
+        below >= above,
+        "no threshold on the probabilities gives the predicted classes. Give the probability of "
+        f"the positive class, or use only the classes with {option('columns', 'probability', '')}.",
     )
-    if (crossed := below >= above).any():
-        raise sheet.error(
-            "no threshold on the probabilities gives the predicted classes. Give the probability "
-            f"of the positive class, or rank the classes alone with "
-            f"{option('columns', 'probability', '')}.",
-            table.index[crossed][0],
-        )
-    return np.clip(DEFAULT_THRESHOLD, below, np.nextafter(above, -np.inf))
+    return below.clip(lower=DEFAULT_THRESHOLD).clip(upper=np.nextafter(above, -np.inf))
 
 
 def check_predictions(sheet: Sheet) -> None:
-    keys = [*sheet.keys, "speaker"]
-    if has_repeats(sheet.cells, keys):
+    """Leave one prediction for each run and speaker, and one label and group for each speaker."""
+    if sheet.cells.duplicated(sheet.identity).any():
         drop_copies(sheet)
-        refuse_duplicates(sheet, keys, "If they are clips, give each speaker's mean instead.")
+        refuse_duplicates(sheet, sheet.identity, "If they are clips, give each speaker's mean.")
     table = with_whole_groups(sheet.cells)
-    if (
-        "split" in keys
-        and not sheet.ours
-        and table["split"].nunique() >= table["speaker"].nunique()
-    ):
-        pooled = [key for key in keys if key != "split"]
-        if not has_repeats(table, sheet.keys) and not has_repeats(table, pooled):
-            table = table.drop(columns="split")
-            del sheet.roles["split"]
-            sheet.notes.append("Each fold tests one speaker, so the folds are pooled into one run.")
-    person = group_numbers(table, [role for role in ("corpus", "speaker") if role in table])
-    if (both := (np.bincount(person, table["label"]) % np.bincount(person) != 0)[person]).any():
+    if "split" in table and not sheet.ours and _leaves_one_out(table, sheet.keys):
+        table = table.drop(columns="split")
+        del sheet.roles["split"]
+        sheet.notes.append("Each fold tests one speaker, so the folds are pooled into one run.")
+    speakers = group_numbers(table, [role for role in ("corpus", "speaker") if role in table])
+    if (both := table["label"] != table["label"].groupby(speakers).transform("first")).any():
         raise InputError(
             f"Speaker {table['speaker'][both].iloc[0]} has both labels. Correct one, or name the "
             f"column that tells two people apart with {option('columns', 'corpus', 'NAME')}."
         )
-    kept = [*PREDICTION_COLUMNS, "group", "status"]
-    sheet.cells = table.filter(list(dict.fromkeys(kept))).reset_index(drop=True)
+    kept = dict.fromkeys([*PREDICTION_COLUMNS, "group", "status"])
+    sheet.cells = table.filter(list(kept)).reset_index(drop=True)
+
+
+def _leaves_one_out(table: pd.DataFrame, keys: list[str]) -> bool:
+    if table["split"].nunique() < table["speaker"].nunique():
+        return False
+    pooled = [key for key in (*keys, "speaker") if key != "split"]
+    return not (table.duplicated(keys).any() or table.duplicated(pooled).any())
 
 
 def refuse_gaps(sheet: Sheet) -> None:
     """A run with no prediction at all diverged. One with a few missing may have done anything."""
-    missing = np.isnan(sheet.cells["probability"].to_numpy())
-    if not missing.any():
-        return
-    run = _run_numbers(sheet)
-    if (gaps := missing & (np.bincount(run, ~missing) > 0)[run]).any():
-        raise sheet.error(
+    missing = sheet.cells["probability"].isna()
+    if missing.any():
+        sheet.refuse(
+            missing & ~missing.groupby(_run_numbers(sheet)).transform("all"),
             "a speaker has no prediction. Delete the row if the run did not test that speaker, "
             "or empty all of the run's predictions if it diverged.",
-            sheet.cells.index[gaps][0],
         )
 
 
 def runs_of(sheet: Sheet) -> pd.DataFrame:
-    predictions, keys = sheet.cells, sheet.keys
-    run = group_numbers(predictions, keys)
-    order, sizes = np.argsort(run, kind="stable"), np.bincount(run)
-    starts = np.cumsum(sizes) - sizes
-    described = [name for name in (*keys, "status", "selection") if name in predictions]
-    runs = {name: predictions[name].array[order[starts]] for name in described}
-    labels, values, thresholds = (
-        predictions[name].to_numpy() for name in ("label", "probability", "threshold")
-    )
-    if not sheet.ours and (one_class := np.bincount(run, labels) % sizes == 0).any():
-        which = ", ".join(f"{key} {runs[key][one_class][0]}" for key in keys)
+    """A row for each run, with the scores of its predictions."""
+    table, keys = sheet.cells, sheet.keys
+    run = group_numbers(table, keys)
+    labels, values = table["label"].to_numpy(), table["probability"].to_numpy()
+    called = values > table["threshold"].to_numpy()
+    _, first_rows, sizes = np.unique(run, return_index=True, return_counts=True)
+    described = [name for name in (*keys, "status", "selection") if name in table]
+    runs = {name: table[name].array[first_rows] for name in described}
+    one_class = np.isin(np.bincount(run, labels) / sizes, [0, 1])
+    if one_class.any() and not sheet.ours:
+        which = in_words(table.iloc[first_rows[one_class][0]], keys)
         cure = f" Pool the folds with {option('columns', 'split', '')}." if "split" in keys else ""
         raise InputError(f"The run with {which} has speakers of one class only.{cure}")
-    scores = Predictions(len(sizes), run, labels == 1, values, values > thresholds).scores()
-    broken = np.isnan(scores["collapsed"])
+    scores = Predictions(len(sizes), run, labels == 1, values, called).scores()
     status = np.asarray(runs.get("status", "ok"), dtype=object)
-    runs["status"] = np.where(broken & (status == "ok"), "diverged", status)
+    runs["status"] = np.where(np.isnan(scores["collapsed"]) & (status == "ok"), "diverged", status)
     return pd.DataFrame({**runs, **scores, "test_speakers": sizes})
 
 
@@ -177,8 +164,7 @@ def refuse_unmatched(runs: pd.DataFrame, predictions: pd.DataFrame) -> None:
     predicted = predictions[keys].drop_duplicates().astype(str)
     both = runs.astype(dict.fromkeys(keys, str)).merge(predicted, "outer", keys, indicator=True)
     if len(odd := both[(both["_merge"] != "both") & (both["status"].fillna("ok") == "ok")]):
-        which = ", ".join(f"{key} {odd[key].iloc[0]}" for key in keys)
         raise InputError(
-            f"The scores and the predictions are not of the same runs: only one of them has "
-            f"{which}. Give the scores alone, or the predictions alone."
+            "The scores and the predictions are not of the same runs: only one of them has "
+            f"{in_words(odd.iloc[0], keys)}. Give the scores alone, or the predictions alone."
         )

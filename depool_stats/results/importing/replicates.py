@@ -8,7 +8,7 @@ from depool_stats.metrics.definitions import METRICS
 from depool_stats.results.importing import vocabulary
 from depool_stats.results.importing.identity import ask_about, varying
 from depool_stats.results.importing.metric import score_columns
-from depool_stats.results.importing.sheet import FILE, ROW, Sheet, TableOptions, has_repeats
+from depool_stats.results.importing.sheet import FILE, ROW, Sheet, TableOptions, corpora
 from depool_stats.tabular.columns import fold, quoted, words
 from depool_stats.tabular.options import option
 from depool_stats.text import counted
@@ -22,15 +22,15 @@ _NO_FACTORS = vocabulary.BOOKKEEPING - {"id", "index", "n", "epochs", "time"}
 
 
 def find_runs(sheet: Sheet, options: TableOptions, metric: str | None) -> None:
-    """Afterwards a row is a run, though a run may still be there twice."""
+    """Make each row a run, or stop with a question. A run may still be there twice."""
     _refuse_seeds_that_are_steps(sheet, options, metric)
-    if not has_repeats(sheet.cells, sheet.keys):
+    if not sheet.cells.duplicated(sheet.keys).any():
         return
     _keep_ends_of_logs(sheet, metric)
     _refuse_curves(sheet, metric)
     _refuse_items(sheet, options, metric)
     _number_folds(sheet, options)
-    if not {"seed", "split"} & set(sheet.roles) and has_repeats(sheet.cells, sheet.keys):
+    if not {"seed", "split"} & set(sheet.roles) and sheet.cells.duplicated(sheet.keys).any():
         if options.columns.get("seed") != "":
             _refuse_doubtful_runs(sheet, metric)
         sheet.notes.append("No column names the seed: each row counts as an independent run.")
@@ -57,7 +57,7 @@ def _refuse_seeds_that_are_steps(sheet: Sheet, options: TableOptions, metric: st
 
 
 def refuse_curve_columns(sheet: Sheet) -> None:
-    """For a table of text that names no systems in its rows."""
+    """Stop if a column counts epochs or steps, in a table whose rows name no systems."""
     for column in filter(vocabulary.is_progress, sheet.free):
         if sheet.cells[column].nunique() > 1:
             cure = _curve_cure(column, sheet.cells[column])
@@ -116,7 +116,7 @@ def items_cure(column: str | None) -> str:
         f"{sign}. Scores of single items are not runs, and cannot be ranked yet. Give each run's "
         "mean, or its predictions with the columns speaker, label and probability."
     )
-    if column and fold(vocabulary.bare(column)) in vocabulary.SPEAKER_NAMES:
+    if column and vocabulary.plain_name(column) in vocabulary.ROLES["speaker"]:
         cure += f" If each was left out as a fold, add {option('columns', 'split', column)}."
     return cure
 
@@ -125,7 +125,9 @@ def _number_folds(sheet: Sheet, options: TableOptions) -> None:
     """`cross_validate` gives a row for each fold, in order, and does not number them."""
     runs = sheet.cells
     others = set(varying(runs, sheet.keys)) - {*score_columns(runs), "index", "estimator"}
-    is_cross_validate = others <= _TIMES <= set(runs) and options.columns.get("seed") != ""
+    is_cross_validate = (
+        others <= _TIMES and set(runs) >= _TIMES and options.columns.get("seed") != ""
+    )
     if "split" in sheet.roles or not (is_cross_validate or options.columns.get("split") == ROW):
         return
     systems = runs.groupby(sheet.keys)
@@ -140,7 +142,7 @@ def _refuse_doubtful_runs(sheet: Sheet, metric: str | None) -> None:
     """With no seed, rows count as runs only where nothing in the table suggests otherwise."""
     runs, keys = sheet.cells, sheet.keys
     if_runs = f"If the rows are independent runs, add {option('columns', 'seed', '')}."
-    has_ids = any(fold(name) in vocabulary.RUN_IDS for name in runs)
+    has_ids = vocabulary.has_run_ids(runs)
     settings = [] if has_ids else list(filter(vocabulary.is_setting, varying(runs, keys)))
     factors = [name for name in [*shared_factors(runs, keys), *settings] if name != metric]
     if factors and factors != ["index"]:
@@ -156,9 +158,9 @@ def _refuse_doubtful_runs(sheet: Sheet, metric: str | None) -> None:
             "The scores follow the order of the rows, as a training curve does. If it is one, give "
             f"each run's final score. {if_runs}"
         )
-    if _has_copies(runs, keys):
+    if _has_copies(sheet):
         raise InputError(f"More rows are duplicates than ties explain. Delete copies. {if_runs}")
-    if ties := runs.drop(columns=FILE, errors="ignore").duplicated().sum():
+    if ties := sheet.written.duplicated().sum():
         sheet.notes.append(f"Taken for ties, not copies: {counted(ties, 'identical row')}.")
 
 
@@ -185,9 +187,10 @@ def _has_trend(runs: pd.DataFrame, keys: list[str], metric: str | None, limit: f
     return bool(correlation > 0.5 and correlation * np.sqrt(len(size) - systems.ngroups) > limit)
 
 
-def _has_copies(runs: pd.DataFrame, keys: list[str]) -> bool:
+def _has_copies(sheet: Sheet) -> bool:
     """Whether more rows are there twice than ties explain. Small test sets tie often."""
-    times = runs.drop(columns=FILE, errors="ignore").value_counts(dropna=False)
+    runs, keys = sheet.cells, sheet.keys
+    times = sheet.written.value_counts(dropna=False)
     each = times.groupby(keys)
     if ((each.min() == each.max()) & (each.min() > 1) & (each.size() > 3)).any():
         return True
@@ -198,8 +201,8 @@ def _has_copies(runs: pd.DataFrame, keys: list[str]) -> bool:
 def _expected_ties(runs: pd.DataFrame, keys: list[str], score: str) -> float:
     """The pairs that would tie if scores were normal, and came in steps of their smallest gap."""
     scores = runs[score].where(np.isfinite(runs[score]))
-    corpora = scores.groupby(runs.get("corpus", np.zeros(len(runs))))
-    step = corpora.transform(lambda own: own.drop_duplicates().sort_values().diff().min())
+    by_corpus = scores.groupby(corpora(runs))
+    step = by_corpus.transform(lambda own: own.drop_duplicates().sort_values().diff().min())
     systems = scores.groupby([runs[key] for key in keys])
     chance = (step / (2 * np.sqrt(np.pi) * systems.transform("std"))).clip(upper=1).fillna(1)
     return float((chance * (systems.transform("size") - 1) / 2).sum())

@@ -8,13 +8,7 @@ import pandas as pd
 from depool_stats.results.importing import vocabulary
 from depool_stats.results.importing.groups import find_group
 from depool_stats.results.importing.sheet import FILE, ROW, Sheet, TableOptions
-from depool_stats.results.importing.vocabulary import (
-    KEY_ALIASES,
-    ROLES,
-    bare,
-    column_meant,
-    plain_name,
-)
+from depool_stats.results.importing.vocabulary import ROLES, bare, column_meant, plain_name
 from depool_stats.tabular.columns import fold, quoted
 from depool_stats.tabular.numbers import parse_numbers
 from depool_stats.tabular.options import option
@@ -29,9 +23,10 @@ _NESTED = {
 
 
 def find_roles(sheet: Sheet, options: TableOptions) -> None:
+    """Rename each column that plays a role, by the user's word or else by its name."""
     _apply_overrides(sheet, options)
     open_roles = [role for role in ROLES if role not in options.columns and role != options.wide]
-    for role in (*KEY_ALIASES, *vocabulary.RUN_ALIASES):
+    for role in (*vocabulary.KEY_ALIASES, *vocabulary.RUN_ALIASES):
         if role in open_roles:
             _recognise(sheet, role, ROLES[role])
     for role, pattern in _NESTED.items():
@@ -73,10 +68,9 @@ def _apply_overrides(sheet: Sheet, options: TableOptions) -> None:
         first, *more = (sheet.cells[part] for part in parts)
         chosen[role] = first.str.cat(more, sep=" / ").str.strip(" /") if more else first
         sheet.roles[role], sheet.origins[role] = " and ".join(map(repr, parts)), name
-    sheet.cells = sheet.cells.drop(columns=list(used))
-    sheet.cells = sheet.cells.rename(columns={role: f"{role} (unused)" for role in chosen})
-    sheet.cells = sheet.cells.assign(**chosen)
-    if "architecture" not in sheet.roles and "architecture" in options.columns:
+    moved_aside = {role: f"{role} (unused)" for role in chosen}
+    sheet.cells = sheet.cells.drop(columns=list(used)).rename(columns=moved_aside).assign(**chosen)
+    if "architecture" in options.columns:
         _recognise(sheet, "architecture", [])
 
 
@@ -90,14 +84,14 @@ def _recognise(sheet: Sheet, role: str, aliases: Collection[str]) -> None:
     if role in ("architecture", "backbone", "corpus"):
         # In a wide table `encoder` may be a system, with scores under it.
         found = [c for c in found if fold(c) == role or not _holds_scores(sheet.cells[c])]
-    if len(found) > 1 and role in KEY_ALIASES:
+    if len(found) > 1 and role in vocabulary.KEY_ALIASES:
         found = [c for c in found if len(set(sheet.cells[c].unique()) - {""}) > 1] or found
     found = [column for column in found if fold(bare(column)) == role] or found
     if len(found) > 1:
         agree = (sheet.cells[found].nunique() == len(sheet.cells[found].drop_duplicates())).all()
-        if role not in KEY_ALIASES or not agree:
+        if role not in vocabulary.KEY_ALIASES or not agree:
             cure = option("columns", role, "NAME")
-            if role in KEY_ALIASES:
+            if role in vocabulary.KEY_ALIASES:
                 cure += f", or {option('columns', role, '+'.join(found))} to join them"
             raise sheet.error(f"the {role} could be any of {quoted(found)}. Add {cure}.")
         found.sort(key=lambda column: fold(column).endswith("id"))  # prefer the name
@@ -111,8 +105,8 @@ def _holds_scores(cells: pd.Series) -> bool:
 
 
 def _recognise_predictions(sheet: Sheet, open_roles: list[str]) -> None:
-    offered = {*sheet.roles, *(r for r in open_roles if _matches(sheet, [r, *ROLES[r]]))}
-    outputs = {"probability", "prediction", *ROLES["probability"], *ROLES["prediction"]}
+    offered = {*sheet.roles, *(r for r in open_roles if _matches(sheet, ROLES[r]))}
+    outputs = (ROLES["probability"] | ROLES["prediction"]) - {"score", "p"}
     if {"speaker", "label"} <= offered:
         for role in open_roles:
             _recognise(sheet, role, ROLES[role])
@@ -124,9 +118,7 @@ def _recognise_predictions(sheet: Sheet, open_roles: list[str]) -> None:
             f"predictions need to say whose they are. Add {option('columns', 'speaker', 'NAME')}, "
             f"or {option('columns', 'label', '')} if these are scores of runs. {sheet.choices}"
         )
-    elif "speaker" in sheet.roles or (
-        "speaker" in offered and _matches(sheet, outputs - {"score", "p"})
-    ):
+    elif "speaker" in sheet.roles or ("speaker" in offered and _matches(sheet, outputs)):
         raise sheet.error(f"predictions need the true labels. {offer_labels(sheet, sheet.free)}")
 
 
@@ -158,10 +150,8 @@ def _recognise_replicates(sheet: Sheet) -> None:
         numbers = parse_numbers(sheet.cells[column])[0]
         is_id = sheet.cells[column].is_unique and "architecture" in sheet.roles
         # Repeats are counted one by one, and steps of training seldom are.
-        counts_steps = vocabulary.is_progress(column) and numbers.max() > min(
-            numbers.nunique(), 100
-        )
-        if not is_id and not counts_steps:
+        is_counted = not numbers.max() > min(numbers.nunique(), 100)
+        if not is_id and (is_counted or not vocabulary.is_progress(column)):
             names.append(fold(bare(column)))
     _recognise(sheet, "seed", names)
 
@@ -172,9 +162,7 @@ def _check_seeds(sheet: Sheet, options: TableOptions) -> None:
         return
     origin = sheet.origins["seed"]
     if vocabulary.is_progress(origin) and fold(bare(origin)) not in vocabulary.REPLICATE_ALIASES:
-        raise sheet.error(
-            f"rows by {origin!r} are a training curve, not seeds. Give each run once."
-        )
+        raise sheet.error(f"{origin!r} marks a training curve, not seeds. Give each run once.")
     levels = pd.Series(sheet.cells["seed"].unique(), dtype=str)
     if "fold" not in fold(origin) and levels.str.fullmatch(_FOLD).mean() < 0.5:
         return
@@ -184,5 +172,5 @@ def _check_seeds(sheet: Sheet, options: TableOptions) -> None:
             f"Give it as {option('columns', 'split', origin)}."
         )
     sheet.assign("split", "seed")
-    for found in (sheet.roles, sheet.origins):
-        found["split"] = found.pop("seed")
+    sheet.roles["split"] = sheet.roles.pop("seed")
+    sheet.origins["split"] = sheet.origins.pop("seed")

@@ -7,7 +7,6 @@ from depool_stats.results.importing.vocabulary import PART_COLUMNS, PARTS, bare,
 from depool_stats.tabular.columns import fold, quoted
 from depool_stats.tabular.numbers import parse_numbers
 from depool_stats.tabular.options import option
-from depool_stats.text import counted
 
 
 def keep_chosen(sheet: Sheet, options: TableOptions) -> None:
@@ -44,7 +43,6 @@ def keep_test_rows(sheet: Sheet) -> None:
             )
         if not tested:
             sheet.notes.append(f"These are {quoted(parts)} scores, which may have guided tuning.")
-        elif (other := ~cells.isin([*tested, ""])).any():
-            sheet.cells = sheet.cells[~other]
-            sheet.notes.append(f"Left out: {counted(other.sum(), 'training or validation row')}.")
+        else:
+            sheet.leave_out(~cells.isin([*tested, ""]), "row", "of training or validation")
         sheet.cells = sheet.cells.drop(columns=column)

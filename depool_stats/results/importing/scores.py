@@ -7,7 +7,7 @@ from depool_stats.errors import InputError
 from depool_stats.metrics.definitions import PRIMARY_METRIC
 from depool_stats.metrics.names import is_share, metric_family
 from depool_stats.results.importing import vocabulary
-from depool_stats.results.importing.sheet import FILE, Sheet
+from depool_stats.results.importing.sheet import FILE, Sheet, corpora
 from depool_stats.results.importing.vocabulary import STATUSES, bare, canonical_metric, is_metric
 from depool_stats.tabular.columns import fold, quoted, words
 from depool_stats.tabular.labels import FALSE, TRUE
@@ -68,13 +68,13 @@ def read_statuses(sheet: Sheet) -> None:
 def _translate(sheet: Sheet, role: str, meanings: dict[str, str] | dict[str, float]) -> pd.Series:
     cells = sheet.cells[role]
     said = cells.mask(is_missing(cells), "").str.lower().str.replace(r"[.,]0+$", "", regex=True)
-    if (unknown := ~said.isin(list(meanings))).any():
-        usual = "ok, diverged or failed" if role == "status" else "0 or 1"
-        raise sheet.error(
-            f"{sheet.roles[role]} holds {quoted(cells[unknown].unique(), 3)}. Write {usual}, "
-            f"or add {option('columns', role, '')} to ignore the column.",
-            cells.index[unknown][0],
-        )
+    unknown = ~said.isin(list(meanings))
+    usual = "ok, diverged or failed" if role == "status" else "0 or 1"
+    sheet.refuse(
+        unknown,
+        f"{sheet.roles[role]} holds {quoted(cells[unknown].unique(), 3)}. Write {usual}, "
+        f"or add {option('columns', role, '')} to ignore the column.",
+    )
     return said.map(meanings)
 
 
@@ -106,11 +106,11 @@ def _mixed(name: str, large: object, small: object) -> str:
 
 
 def refuse_mixed_scales(runs: pd.DataFrame, metric: str) -> None:
-    """Of a metric that may be a share, only a gap of about a hundredfold within a corpus tells."""
+    """Stop if a metric that may be a share has scores a hundredfold apart within a corpus."""
     family, values = metric_family(metric), runs[metric][np.isfinite(runs[metric])]
     if family not in (None, *_OFTEN_IN_PERCENT) or not values.between(0, 100).all():
         return
-    for _, own in values.groupby(runs.get("corpus", np.zeros(len(values)))):
+    for _, own in values.groupby(corpora(runs)):
         large, small = own[own > 1 + _ROUNDING], own[own.between(0, 1 + _ROUNDING, "right")]
         if family is None and len(small) < 3 < len(large):  # a run or two that went badly
             continue
@@ -125,8 +125,9 @@ def _name_metrics(sheet: Sheet) -> None:
     """`metrics.test_acc` becomes `accuracy`, unless two columns have an equal claim to the name."""
     numeric = [name for name in sheet.free if sheet.cells[name].dtype.kind == "f"]
     offers: dict[str, list[str]] = {}
-    for name in (name for name in numeric if not vocabulary.is_setting(name)):
-        offers.setdefault(canonical_metric(name) or bare(name), []).append(name)
+    for name in numeric:
+        if not vocabulary.is_setting(name):
+            offers.setdefault(canonical_metric(name) or bare(name), []).append(name)
     for metric, names in offers.items():
         # Beside `test_acc`, a plain `acc` is the training score.
         names = [name for name in names if "test" in words(name)] or names

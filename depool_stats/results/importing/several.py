@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from depool_stats.results.importing.sheet import FILE, ROWS_A_FILE, Sheet
-from depool_stats.results.importing.vocabulary import SPEAKER_NAMES
+from depool_stats.results.importing.vocabulary import ROLES
 from depool_stats.tabular.columns import fold
 
 
@@ -18,7 +18,7 @@ def with_file_names(sheets: Sequence[Sheet], paths: Sequence[Path | None]) -> li
     groups: dict[object, list[tuple[Sheet, str]]] = {}
     for number, (sheet, path) in enumerate(zip(sheets, paths, strict=True)):
         columns = tuple(sheet.cells.columns)
-        stackable = len(sheet.cells) == 1 or SPEAKER_NAMES.intersection(map(fold, columns))
+        stackable = len(sheet.cells) == 1 or ROLES["speaker"].intersection(map(fold, columns))
         name = next(names) if path else sheet.source
         groups.setdefault(columns if stackable else number, []).append((sheet, name))
     return [_stacked(group) for group in groups.values()]

@@ -21,6 +21,7 @@ from depool_stats.tabular.options import option
 from depool_stats.tabular.reading import UNNAMED
 from depool_stats.text import counted
 
+_VALUES = ("value", "metricvalue", "score", "result")
 NAMELESS = "value"  # a wide table does not name its metric, and so not its direction either
 
 
@@ -48,16 +49,16 @@ def reshape(sheet: Sheet, options: TableOptions) -> None:
 def require_keys(sheet: Sheet) -> None:
     """Rows with neither a system nor a score, such as MLflow's parent runs, are no runs."""
     scores = [column for column in sheet.free if is_metric(column)]
-    if scores and (idle := (sheet.cells[["architecture", *scores]] == "").all(axis=1)).any():
-        sheet.cells = sheet.cells[~idle]
-        sheet.notes.append(f"Left out: {counted(idle.sum(), 'row')} with no system and no score.")
-    for role in (role for role in (*sheet.keys, "speaker", "group") if role in sheet.roles):
-        if (blank := sheet.cells[role] == "").any():
-            raise sheet.error(
-                f"the {role} ({sheet.roles[role]}) is empty, in {counted(blank.sum(), 'row')} in "
-                "all. Fill it in on every row, also under merged cells, or delete such rows.",
-                sheet.cells.index[blank][0],
-            )
+    if scores:
+        idle = (sheet.cells[["architecture", *scores]] == "").all(axis=1)
+        sheet.leave_out(idle, "row", "with no system and no score")
+    for role in sheet.cells.columns.intersection([*sheet.identity, "group"]):
+        blank = sheet.cells[role] == ""
+        sheet.refuse(
+            blank,
+            f"the {role} ({sheet.roles[role]}) is empty, in {counted(blank.sum(), 'row')} in all. "
+            "Fill it in on every row, also under merged cells, or delete such rows.",
+        )
     for role in ("seed", "split"):
         if role in sheet.roles and not sheet.ours:
             _refuse_odd_label(sheet, role)
@@ -88,7 +89,7 @@ def _drop_row_numbers(sheet: Sheet) -> None:
 
 
 def _spread_metrics(sheet: Sheet, options: TableOptions) -> bool:
-    """A `metric` column names what the `value` column holds."""
+    """Give each metric a column, if a `metric` column says what `value` holds. True if so."""
     by_name = {fold(column): column for column in sheet.free}
     names = by_name.get("metric") or by_name.get("metricname") or by_name.get("measure")
     for name in by_name.keys() & {"variable", "key", "tag"}:  # from pandas, MLflow, TensorBoard
@@ -96,9 +97,7 @@ def _spread_metrics(sheet: Sheet, options: TableOptions) -> bool:
             names = by_name[name]
     if names is None or names in numeric_columns(sheet):
         return False
-    value = next(
-        (by_name[n] for n in ("value", "metricvalue", "score", "result") if n in by_name), None
-    )
+    value = next((by_name[name] for name in _VALUES if name in by_name), None)
     named, asked = sheet.cells[names], options.metric or ""
     kinds = [kind for kind in named.unique() if kind]
     if not kinds:
@@ -117,18 +116,16 @@ def _spread_metrics(sheet: Sheet, options: TableOptions) -> bool:
         return True
     if column_meant([value], asked) and not column_meant(kinds, asked):
         raise sheet.error(f"{value!r} holds {quoted(kinds)}. Add {option('metric', 'NAME')}.")
-    others = sheet.cells.drop(columns=[names, value, *filter(kinds.__contains__, sheet.free)])
-    others = others.drop(columns=[c for c in others if fold(c) in ("timestamp", "walltime")])
+    times = [column for column in sheet.cells if fold(column) in ("timestamp", "walltime")]
+    others = sheet.cells.drop(columns=[names, value, *times, *set(kinds).intersection(sheet.free)])
     if others.columns.empty:
         return False
     # Rows that nothing tells apart are matched in order.
     turn = named.groupby([group_numbers(others, others.columns), named.array]).cumcount()
     run = group_numbers(others.assign(turn=turn.array), [*others.columns, "turn"])
-    spread = others.iloc[np.unique(run, return_index=True)[1]].copy()
-    for kind in kinds:
-        cells = sheet.cells[value][named == kind].set_axis(run[named == kind])
-        spread[kind] = cells.reindex(range(len(spread)), fill_value="").array
-    sheet.cells = spread
+    spread = sheet.cells.assign(run=run).pivot(index="run", columns=names, values=value)
+    firsts = others.iloc[np.unique(run, return_index=True)[1]]
+    sheet.cells = firsts.assign(**spread[kinds].fillna("").set_axis(firsts.index))
     return True
 
 

@@ -1,4 +1,4 @@
-"""One table on its way in, and what a user may have to say about it."""
+"""A table while it is being read, and the user's options for reading it."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +9,7 @@ import pandas as pd
 from depool_stats.errors import InputError
 from depool_stats.results.schema import RUN_KEY
 from depool_stats.tabular.columns import quoted
+from depool_stats.text import counted
 
 ROWS_A_FILE = 10**9
 FILE = "file"  # a column that several files gain, holding each one's name
@@ -32,8 +33,9 @@ class TableOptions:
 
 @dataclass
 class Sheet:
-    """`cells` are indexed by row number, which repeats once a wide table is made long.
+    """One table, which each step of reading changes in place.
 
+    `cells` are indexed by row number, which repeats once a wide table is made long.
     A column that plays a role bears the role's name. `notes` name no path and no speaker.
     """
 
@@ -51,6 +53,16 @@ class Sheet:
         return [role for role in RUN_KEY if role in self.roles]
 
     @property
+    def identity(self) -> list[str]:
+        """The columns that tell one row from another."""
+        return [role for role in (*RUN_KEY, "speaker") if role in self.roles]
+
+    @property
+    def written(self) -> pd.DataFrame:
+        """The cells without the columns that reading adds."""
+        return self.cells.drop(columns=[FILE, "index"], errors="ignore")
+
+    @property
     def free(self) -> list[str]:
         return [name for name in self.cells.columns if name not in self.roles]
 
@@ -66,6 +78,16 @@ class Sheet:
             f"{self.files[file] if self.files else self.source}, row {number}: {message}"
         )
 
+    def refuse(self, rows: pd.Series | np.ndarray, message: str) -> None:
+        """Stop at the first of the marked rows, if there is one."""
+        if rows.any():
+            raise self.error(message, self.cells.index[rows][0])
+
+    def leave_out(self, rows: pd.Series | np.ndarray, noun: str, why: str) -> None:
+        if rows.any():
+            self.cells = self.cells[~rows]
+            self.notes.append(f"Left out: {counted(rows.sum(), noun)} {why}.")
+
     def assign(self, role: str, column: str) -> None:
         """Give a column its role, moving aside another column of the role's name."""
         self.cells = self.cells.rename(columns={role: f"{role} (unused)", column: role})
@@ -79,6 +101,7 @@ def corpora(table: pd.DataFrame) -> pd.Series:
 
 def group_numbers(table: pd.DataFrame, columns: Iterable[str]) -> np.ndarray:
     """For each row, a number that rows alike in those columns share, in order of appearance."""
+    # Several times as quick as `groupby(...).ngroup()` on the small tables of a simulation.
     group = np.zeros(len(table), int)
     for column in columns:
         codes, levels = table[column].array.factorize()
@@ -88,5 +111,6 @@ def group_numbers(table: pd.DataFrame, columns: Iterable[str]) -> np.ndarray:
     return np.asarray(pd.factorize(group)[0])
 
 
-def has_repeats(table: pd.DataFrame, columns: Iterable[str]) -> bool:
-    return bool(group_numbers(table, columns).max(initial=-1) + 1 < len(table))
+def in_words(row: pd.Series, keys: list[str]) -> str:
+    """Such as `architecture gru, seed 3`."""
+    return ", ".join(f"{key} {row[key]}" for key in keys)

@@ -6,16 +6,10 @@
 import numpy as np
 import pandas as pd
 
+from depool_stats.results.importing import vocabulary
 from depool_stats.results.importing.scores import parse_scores
-from depool_stats.results.importing.sheet import FILE, Sheet, group_numbers
-from depool_stats.results.importing.vocabulary import (
-    POOLINGS,
-    STATISTICS,
-    is_metric,
-    is_summary,
-    is_summary_row,
-    may_sum_up,
-)
+from depool_stats.results.importing.sheet import Sheet, group_numbers
+from depool_stats.results.importing.vocabulary import POOLINGS, STATISTICS, is_summary, may_sum_up
 from depool_stats.tabular.columns import fold, quoted, words
 from depool_stats.text import counted
 
@@ -26,13 +20,12 @@ _SYSTEMS = ("architecture", "backbone")
 
 def drop_summary_rows(sheet: Sheet) -> None:
     """Rows that are labelled as a summary where a seed, fold or corpus belongs, and footnotes."""
-    cells = sheet.cells
-    roles = [role for role in (*sheet.keys, "speaker") if role in sheet.roles]
+    cells, roles = sheet.cells, sheet.identity
     blank = (cells[roles] == "").to_numpy(bool)
     summary = np.zeros(len(cells), bool)
     for column in dict.fromkeys([*roles, cells.columns[0]]):
         levels = [level for level in cells[column].unique() if level]
-        marked = list(filter(is_summary_row, levels))
+        marked = list(filter(vocabulary.is_summary_row, levels))
         named = cells[column].isin(marked).to_numpy()
         summary |= named & blank.any(axis=1)
         if column == "speaker":  # Max and SD are people, if they have a label as others do
@@ -47,7 +40,7 @@ def drop_summary_rows(sheet: Sheet) -> None:
 
 def drop_summary_systems(sheet: Sheet) -> None:
     """Supposed systems, from rows or from a wide table's columns, that only sum up the others."""
-    for role in (role for role in _SYSTEMS if role in sheet.roles):
+    for role in [role for role in _SYSTEMS if role in sheet.roles]:
         names = filter(may_sum_up, sheet.cells[role].unique())
         if sheet.origins.get(role) == "architecture" and "seed" in sheet.roles:  # as in runs.csv
             names = filter(lambda name: name not in POOLINGS, names)
@@ -67,24 +60,26 @@ def _drop(sheet: Sheet, summary: np.ndarray, what: str) -> None:
 
 def _first_score(sheet: Sheet) -> tuple[pd.Series, pd.Series]:
     """The values of one column of scores, and the size of each one's last digit."""
-    names = [*filter(is_metric, sheet.free), *sheet.cells.filter(["probability"]), *sheet.free]
-    cells = sheet.cells[
-        next((n for n in names if parse_scores(sheet.cells[n])[0].any()), "architecture")
+    names = [
+        *filter(vocabulary.is_metric, sheet.free),
+        *sheet.cells.filter(["probability"]),
+        *sheet.free,
     ]
+    name = next((n for n in names if parse_scores(sheet.cells[n])[0].any()), "architecture")
+    cells = sheet.cells[name]
     digits = cells.str.extract(r"[.,](\d{1,6})", expand=False).str.len().fillna(0)
-    return parse_scores(cells)[0], 10.0 ** -(digits + 2 * cells.str.endswith("%"))
+    return parse_scores(cells)[0], 10.0 ** -digits.mask(cells.str.endswith("%"), digits + 2)
 
 
 def _sums_up(sheet: Sheet, role: str, name: str) -> bool:
-    """Such as `Mean` beside the systems, `cnn (mean)` under `cnn`, or `cnn_std` beside it."""
+    """Whether a system only sums up others, as `Mean` may all, or `cnn_std` may `cnn`."""
     *stem, last = words(name)
     if is_summary(name) and ("±" in name or not {*stem, last} <= set(STATISTICS)):
         return True
     (scores, digit), systems = _first_score(sheet), sheet.cells[role]
     if stem:
-        others = [
-            n for n in systems.unique() if words(n) in (stem, [*stem, "mean"], [*stem, "avg"])
-        ]
+        summed = (stem, [*stem, "mean"], [*stem, "avg"])
+        others = [n for n in systems.unique() if words(n) in summed]
     else:
         others = [n for n in systems.unique() if n and not may_sum_up(n)]
     own, rest = (systems == name).to_numpy(), (systems.isin(others) & (systems != name)).to_numpy()
@@ -129,7 +124,7 @@ def _unlabelled_means(sheet: Sheet) -> np.ndarray:
 
 def _foot(sheet: Sheet, summary: np.ndarray, blank: np.ndarray) -> np.ndarray:
     """The last rows, while they are summaries, lack every key, or hold one remark."""
-    written = sheet.cells.drop(columns=FILE, errors="ignore")
+    written = sheet.written
     foot = np.zeros(len(written), bool)
     for row in range(len(written) - 1, max(len(written) - 200, 0), -1):
         first, *rest = written.iloc[row]

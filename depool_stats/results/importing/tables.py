@@ -127,8 +127,8 @@ def _check_scores(sheet: Sheet, parts: list[Sheet], metric: str | None) -> None:
         sheet.notes.append(f"Not used, since some values cannot be right: {quoted(sheet.faults)}.")
     if metric is None:
         return
-    for part in (part for part in parts if metric not in part.cells):
-        raise part.error(f"there is no {metric!r}, which the other tables have. Leave it out.")
+    if lacking := [part for part in parts if metric not in part.cells]:
+        raise lacking[0].error(f"there is no {metric!r}, which other tables have. Leave it out.")
     runs, scored = sheet.cells, sheet.cells[metric].notna()
     if not scored.any() and not sheet.ours:
         raise InputError(f"{metric!r} is empty in every row. Add {option('metric', 'NAME')}.")
@@ -143,7 +143,7 @@ def _check_scores(sheet: Sheet, parts: list[Sheet], metric: str | None) -> None:
 
 
 def _add_status(sheet: Sheet, metric: str | None) -> None:
-    """A score that an unfinished run left behind is not a result."""
+    """Mark each run ok, diverged or failed, and erase the scores that unfinished runs left."""
     runs, names = sheet.cells, [metric] if metric else score_columns(sheet.cells)
     status = np.full(len(runs), "ok", dtype=object)
     if "status" in runs:
@@ -152,9 +152,10 @@ def _add_status(sheet: Sheet, metric: str | None) -> None:
         values = np.array([runs[name] for name in names], dtype=float)
         status[(status == "ok") & np.isinf(values).any(axis=0)] = "diverged"
         status[(status == "ok") & np.isnan(values).all(axis=0)] = "failed"
-    outcomes = runs.filter([*names, *METRICS, "collapsed"] if (status != "ok").any() else [])
-    kept = {name: column.where(status == "ok") for name, column in outcomes.items()}
-    sheet.cells = runs.assign(status=status, **kept)
+    sheet.cells = runs.assign(status=status)
+    if (status != "ok").any():
+        for name, column in runs.filter([*names, *METRICS, "collapsed"]).items():
+            sheet.cells[name] = column.where(status == "ok")
 
 
 def _add_collapse(sheet: Sheet) -> None:

@@ -1,7 +1,7 @@
 """A DataFrame that is already shaped like `runs.csv` or `predictions.csv` needs no parsing.
 
-This only tells whether the steps that read text would leave a frame as it is, and refuses nothing.
-Any other frame takes those steps, and all take the same checks afterwards.
+A frame skips the steps that read text only if they would leave it as it is. Nothing is refused
+here: every frame takes the same checks afterwards.
 """
 
 from functools import lru_cache

@@ -8,118 +8,101 @@ import pandas as pd
 
 from depool_stats.metrics.definitions import METRICS
 from depool_stats.metrics.names import exact_metric, metric_family
-from depool_stats.tabular import people
 from depool_stats.tabular.columns import fold, named_column, words
+from depool_stats.tabular.people import SPEAKER_NAMES
 
 
-def _named(*stems: str) -> list[str]:
-    return [stem + end for stem in stems for end in ("", "name", "id", "type")]
+def _names(listing: str, endings: str = "") -> set[str]:
+    """The names in a list parted by spaces, each alone and with each of the endings."""
+    return {name + ending for name in listing.split() for ending in ("", *endings.split())}
 
 
-def _numbered(*stems: str) -> list[str]:
-    return [
-        stem + end for stem in stems for end in ("", "id", "no", "num", "number", "idx", "index")
-    ]
-
-
+_NAMED, _NUMBERED = "name id type", "id no num number idx index"
 KEY_ALIASES = {
-    "corpus": _named(
-        "corpus", "dataset", "task", "data", "benchmark", "database", "problem", "env"
+    "corpus": _names("corpus dataset task data benchmark database problem env", _NAMED),
+    "backbone": _names("backbone encoder upstream features embedding frontend", _NAMED),
+    "architecture": _names(
+        "architecture arch model method system classifier algorithm algo framework pooling pooler "
+        "approach learner estimator network",
+        _NAMED,
     ),
-    "backbone": _named("backbone", "encoder", "upstream", "features", "embedding", "frontend"),
-    "architecture": _named(
-        *("architecture", "arch", "model", "method", "system", "classifier", "algorithm", "algo"),
-        *("framework", "pooling", "pooler", "approach", "learner", "estimator", "network"),
-    ),
-    "seed": ["randomseed", "randomstate", "trainingseed", *_numbered("seed")],
-    "split": _numbered(
-        "split", "fold", "cvfold", "kfold", "testfold", "cvsplit", "outerfold", "cv"
-    ),
+    "seed": _names("seed", _NUMBERED) | _names("randomseed randomstate trainingseed"),
+    "split": _names("split fold cvfold kfold testfold cvsplit outerfold cv", _NUMBERED),
 }
 # These stand for the seed where nothing else does.
-REPLICATE_ALIASES = _numbered("run", "iteration", "trial", "replicate", "replication")
-REPEAT_ALIASES = _numbered("repeat", "repetition", "rep")
+REPLICATE_ALIASES = _names("run iteration trial replicate replication", _NUMBERED)
+REPEAT_ALIASES = _names("repeat repetition rep", _NUMBERED)
 RUN_ALIASES = {
-    "collapsed": ["collapse", "iscollapsed"],
-    "status": ["state"],
-    "selection": [],
+    "collapsed": {"collapsed", "collapse", "iscollapsed"},
+    "status": {"status", "state"},
+    "selection": {"selection"},
 }
 PREDICTION_ALIASES = {
-    "speaker": [*people.SPEAKER_NAMES, "patient", "speakername", "participantname", "subjectname"],
-    "label": [
-        *("ytrue", "y", "true", "truth", "target", "truelabel", "groundtruth", "gold", "actual"),
-        *("labels", "diagnosis", "depressed"),
-    ],
-    "probability": [
-        *("prob", "proba", "p", "yprob", "yproba", "yscore", "score", "predprob", "logit"),
-        *("predictedprobability", "prob1", "p1", "probpositive", "probdepressed", "pdepressed"),
-    ],
-    "prediction": ["pred", "ypred", "yhat", "predicted", "predictedlabel", "predlabel"],
-    "threshold": [],
+    "speaker": {*SPEAKER_NAMES, "patient", "speakername", "participantname", "subjectname"},
+    "label": _names(
+        "label ytrue y true truth target truelabel groundtruth gold actual labels diagnosis "
+        "depressed"
+    ),
+    "probability": _names(
+        "probability prob proba p yprob yproba yscore score predprob logit predictedprobability "
+        "prob1 p1 probpositive probdepressed pdepressed"
+    ),
+    "prediction": _names("prediction pred ypred yhat predicted predictedlabel predlabel"),
+    "threshold": {"threshold"},
 }
-ROLES = {**KEY_ALIASES, **RUN_ALIASES, **PREDICTION_ALIASES, "group": []}
-SPEAKER_NAMES = set(PREDICTION_ALIASES["speaker"])
-SESSIONS = {*_numbered("session", "visit", "recording", "interview", "utterance"), "id"}
-_ITEMS = {
-    *SPEAKER_NAMES,
-    *_numbered("item", "sample", "example", "question", "utterance", "utt", "sentence", "doc"),
-    *_numbered("image", "clip", "segment", "recording", "query"),
-}
-RUN_IDS = {"runid", "id", "run", "runname", "name", "number", "trial", "trialid"}
-
-PART_COLUMNS = {
-    *("split", "set", "subset", "partition", "phase", "stage", "part", "role", "mode"),
-    *("dataset", "data", "datasplit", "evalset", "fold", "corpus"),
-}
+ROLES = {**KEY_ALIASES, **RUN_ALIASES, **PREDICTION_ALIASES, "group": {"group"}}
+SESSIONS = _names("session visit recording interview utterance", _NUMBERED) | {"id"}
+_ITEMS = ROLES["speaker"] | _names(
+    "item sample example question utterance utt sentence doc image clip segment recording query",
+    _NUMBERED,
+)
+_RUN_IDS = _names("runid id run runname name number trial trialid")
+PART_COLUMNS = _names(
+    "split set subset partition phase stage part role mode dataset data datasplit evalset fold "
+    "corpus"
+)
 PARTS = {
-    "test": {"test", "testing", "heldout", "holdout"},
-    "other": {"train", "training", "val", "valid", "validation", "dev", "devel", "development"},
+    "test": _names("test testing heldout holdout"),
+    "other": _names("train training val valid validation dev devel development"),
 }
 STATUSES = {
-    "ok": {
-        *("", "ok", "finished", "done", "complete", "completed"),
-        *("success", "successful", "succeeded"),
-    },
+    "ok": _names("ok finished done complete completed success successful succeeded") | {""},
     "diverged": {"diverged"},
-    "failed": {
-        *("failed", "fail", "failure", "crashed", "crash", "killed", "error", "timeout", "oom"),
-        *("running", "scheduled", "pending", "preempted", "cancelled", "canceled", "dnf"),
-        *("pruned", "waiting"),
-    },
+    "failed": _names(
+        "failed fail failure crashed crash killed error timeout oom running scheduled pending "
+        "preempted cancelled canceled dnf pruned waiting"
+    ),
 }
 # The statistic that pandas computes for each word of a summary.
 STATISTICS = {
     **dict.fromkeys(["mean", "average", "avg", "all"], "mean"),
     **dict.fromkeys(["std", "stdev", "stddev", "sd"], "std"),
     **dict.fromkeys(["se", "sem", "stderr"], "sem"),
-    **{"min": "min", "minimum": "min", "worst": "min"},
-    **{"max": "max", "maximum": "max", "best": "max"},
+    **dict.fromkeys(["min", "minimum", "worst"], "min"),
+    **dict.fromkeys(["max", "maximum", "best"], "max"),
     **{"median": "median", "sum": "sum", "variance": "var"},
 }
-SUMMARIES = {
-    *STATISTICS,
-    *("standarddeviation", "standarderror", "total", "grandtotal", "overall", "count", "summary"),
-    *("meanrank", "avgrank", "averagerank", "rank", "wins", "subtotal", "totals", "range", "iqr"),
-    *("diff", "difference", "pvalue"),
-}
+SUMMARIES = set(STATISTICS) | _names(
+    "standarddeviation standarderror total grandtotal overall count summary meanrank avgrank "
+    "averagerank rank wins subtotal totals range iqr diff difference pvalue"
+)
 _SUMMARIES_OF_RUNS = {"highest", "lowest", "ci", "95ci", "var"}
 POOLINGS = ("mean", "max")  # architectures that bear a summary's name
 DEMO_CORPORA = ["synthetic-clinic", "synthetic-phone"]
-_PROGRESS = {
-    *_numbered("epoch", "step", "iteration", "iter", "round", "checkpoint", "timestep", "episode"),
-    *("globalstep", "trainerglobalstep", "trainingstep", "trainingiteration", "generation"),
-    *("steps", "timesteps", "totaltimesteps", "trainepoch", "trainglobalstep", "currentepoch"),
-    *("trainstep", "numsteps", "update", "updates", "numupdates", "iterations"),
-}
-BOOKKEEPING = {
-    *_PROGRESS,
-    *("id", "index", "n", "notes", "note", "comment", "comments", "user", "tags", "sweep", "cause"),
-    *("created", "date", "timestamp", "starttime", "endtime", "runtime", "duration", "time"),
-    *("bestepoch", "epochs", "trainspeakers", "testspeakers", "collapsedheldout", "testshare"),
-    *("fittime", "scoretime", "traintime", "walltime", "number", "totalflos"),
-}
-_NO_SCORES = {"time", "runtime", "seconds", "second", "size", "n", "num", "weight", "fn", "unused"}
-_NO_SCORES |= {"function", "std", "sd", "sem", "stderr"}
+_PROGRESS = _names("epoch step iteration iter round checkpoint timestep episode", _NUMBERED)
+_PROGRESS |= _names(
+    "globalstep trainerglobalstep trainingstep trainingiteration generation steps timesteps "
+    "totaltimesteps trainepoch trainglobalstep currentepoch trainstep numsteps update updates "
+    "numupdates iterations"
+)
+BOOKKEEPING = _PROGRESS | _names(
+    "id index n notes note comment comments user tags sweep cause created date timestamp "
+    "starttime endtime runtime duration time bestepoch epochs trainspeakers testspeakers "
+    "collapsedheldout testshare fittime scoretime traintime walltime number totalflos"
+)
+_NO_SCORES = _names(
+    "time runtime seconds second size n num weight fn unused function std sd sem stderr"
+)
 _SETTING = re.compile(
     r"(params?|parameters?|config|hparams|args)[._/:]|(lr|learning.?rate|weight.?decay|dropout)\b",
     re.IGNORECASE,
@@ -131,7 +114,7 @@ _TRACKER_PREFIX = re.compile(
     r"(?=.)",
     re.IGNORECASE,
 )
-KNOWN = {*map(fold, METRICS), "acc", *_GENERAL, *ROLES, *(n for ns in ROLES.values() for n in ns)}
+KNOWN = {*map(fold, METRICS), "acc", *_GENERAL}.union(*ROLES.values())
 
 
 def bare(name: str) -> str:
@@ -145,7 +128,7 @@ def plain_name(column: str) -> str:
 
 
 def column_meant(columns: Collection[str], name: str) -> str | None:
-    """`named_column`, with or without a tracker's prefix."""
+    """The column that a user means by `name`, who may have left out a tracker's prefix."""
     plain = [column for column in columns if fold(bare(column)) == fold(name)]
     return named_column(columns, name) or (plain[0] if len(plain) == 1 else None)
 
@@ -160,8 +143,12 @@ def may_sum_up(system: str) -> bool:
 
 
 def is_summary_row(label: str) -> bool:
-    """More words mark a summary under the runs than can be denied to a system."""
+    """Whether a label in place of a seed or fold marks a summary. A system may be called `CI`."""
     return is_summary(label) or fold(label) in _SUMMARIES_OF_RUNS or label in ("25%", "50%", "75%")
+
+
+def has_run_ids(runs: pd.DataFrame) -> bool:
+    return any(fold(column) in _RUN_IDS for column in runs)
 
 
 def is_progress(name: str) -> bool:
@@ -182,11 +169,11 @@ def is_general(name: str) -> bool:
 
 
 def sounds_like_label(name: str) -> bool:
-    return bool({"label", "class", "dx", *ROLES["label"]}.intersection(words(name)))
+    return bool({"class", "dx", *ROLES["label"]}.intersection(words(name)))
 
 
 def may_be_factor(column: pd.Series) -> bool:
-    """Fractions that never recur were measured, unless their name is a setting's."""
+    """Whether a column may hold a condition of the runs. Fractions that never recur do not."""
     measured = column.dtype.kind == "f" and column.is_unique and (column % 1).any()
     return is_setting(str(column.name)) or not measured
 

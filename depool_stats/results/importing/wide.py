@@ -42,6 +42,7 @@ def labels_rows(sheet: Sheet, column: str) -> bool:
 
 
 def lengthen(sheet: Sheet, options: TableOptions, metric: str) -> None:
+    """If the table is wide, stack its columns of scores into one that is called `metric`."""
     numeric = numeric_columns(sheet)
     if options.wide is None and options.metric and column_meant(sheet.free, options.metric):
         return
@@ -84,19 +85,16 @@ def lengthen(sheet: Sheet, options: TableOptions, metric: str) -> None:
     _melt(sheet, role, groups, numeric)
     if sheet.keys == [role] and metric in sheet.cells and "speaker" not in sheet.roles:
         # Columns side by side with no row labels are lists of runs, which may differ in length.
-        filled = (sheet.cells[metric] != "")[::-1]
-        sheet.cells = sheet.cells[
-            filled.groupby(sheet.cells[role].array[::-1]).cummax().array[::-1]
-        ]
+        scores = sheet.cells[metric].replace("", None).groupby(sheet.cells[role].array)
+        sheet.cells = sheet.cells[scores.bfill().notna()]
 
 
 def _refuse_items(sheet: Sheet, numeric: list[str]) -> None:
     """With a row for each speaker, the true labels must not be ranked as a system."""
     items = [column for column in sheet.free if vocabulary.is_item(column)]
     binary = [column for column in numeric if set(sheet.cells[column].unique()) == {"0", "1"}]
-    named = [
-        c for c in sheet.free if vocabulary.sounds_like_label(c) and sheet.cells[c].nunique() == 2
-    ]
+    labels = filter(vocabulary.sounds_like_label, sheet.free)
+    named = [column for column in labels if sheet.cells[column].nunique() == 2]
     others = [column for column in numeric if column not in (*items, *binary)]
     if named or (binary and others and len(sheet.cells) > 10):
         cure = offer_labels(sheet, named or binary)
