@@ -13,7 +13,7 @@ from scipy.stats import chi2_contingency
 
 from analyses.calibration.collapse_grids import AXES, SCORE_NOISE, Grid, Truth, margin
 from depool_stats.stats.design.run_scores import score_runs
-from depool_stats.stats.design.table import RunTable, normalise
+from depool_stats.stats.design.table import RunTable, run_table
 from depool_stats.stats.effects.collapse import collapse_analysis, collapse_model, collapse_tests
 from depool_stats.stats.effects.factor_tests import PAIRING, FactorAnalysis
 from depool_stats.stats.effects.rates import exact_interval, rates_by
@@ -44,7 +44,7 @@ def check_tests_and_rates(grid: Grid, with_effect: Grid) -> Shares:
 
 
 def check_mixed_models(grid: Grid) -> Shares:
-    table = normalise(grid.runs)
+    table = run_table(grid.runs)
     collapse, scores = collapse_model(table), score_model(_scores_of(grid, table), "score")
     found = _shares("collapsed", grid, collapse, LOGISTIC_VARIANCE)
     found |= _shares("score", grid, scores, SCORE_NOISE**2)
@@ -68,7 +68,7 @@ def _scores_of(grid: Grid, table: RunTable) -> RunTable:
 
 
 def _analyses(grid: Grid) -> tuple[FactorAnalysis, FactorAnalysis]:
-    table = normalise(grid.runs)
+    table = run_table(grid.runs)
     scored = _scores_of(grid, table)
     scores = score_runs(scored, "score", True, "auto")
     return collapse_analysis(table), score_analysis(scored, scores)[0]

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from depool_stats.cli.sources import add_source_options, load_sources
+from depool_stats.cli.verdicts import add_verdict_options, verdict_options
 from depool_stats.console import say
 
 
@@ -15,13 +16,7 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
     )
     add_sources(parser)
     parser.add_argument("a", metavar="A", help="the one that the verdict is about")
-    parser.add_argument("b", metavar="B", help="the one that it is set against")
-    parser.add_argument(
-        "--margin",
-        type=float,
-        default=0.05,
-        help="differences known to be smaller count as equivalent (default: %(default)s)",
-    )
+    parser.add_argument("b", metavar="B", help="the one that it is set against, or chance")
     parser.set_defaults(run=run)
 
 
@@ -29,13 +24,7 @@ def add_sources(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "sources", nargs="+", type=Path, metavar="SOURCE", help="a sweep's folder, or any results"
     )
-    parser.add_argument(
-        "--scale",
-        choices=["auto", "raw", "relative"],
-        default="auto",
-        help="relative scores each run by the share of its corpus's runs that it beats; "
-        "auto does that where the corpora's scales are unlike",
-    )
+    add_verdict_options(parser)
     add_source_options(parser)
 
 
@@ -43,4 +32,4 @@ def run(options: argparse.Namespace) -> None:
     from depool_stats.stats.comparison import compare
 
     results = load_sources(options.sources, options)
-    say(str(compare(results, options.a, options.b, margin=options.margin, scale=options.scale)))
+    say(str(compare(results, options.a, options.b, **verdict_options(options))))

@@ -4,6 +4,7 @@ import argparse
 
 from depool_stats.cli.compare import add_sources
 from depool_stats.cli.sources import load_sources
+from depool_stats.cli.verdicts import verdict_options
 from depool_stats.console import say
 
 
@@ -17,8 +18,7 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
     parser.add_argument(
         "--difference",
         type=float,
-        default=0.05,
-        help="the true difference to find, in the metric's units (default: %(default)s)",
+        help="the true difference to find, in the metric's units (default: the margin)",
     )
     parser.add_argument(
         "--pair", nargs=2, metavar=("A", "B"), help="plan for these two, not for a typical pair"
@@ -27,13 +27,7 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 
 
 def run(options: argparse.Namespace) -> None:
-    from depool_stats.stats.comparison import factor_of
-    from depool_stats.stats.design.table import normalise
     from depool_stats.stats.power.plan import plan
 
-    table = normalise(load_sources(options.sources, options))
-    factor = factor_of(table, *options.pair) if options.pair else "architecture"
-    found = plan(
-        table, difference=options.difference, pair=options.pair, factor=factor, scale=options.scale
-    )
-    say(str(found))
+    results, asked = load_sources(options.sources, options), verdict_options(options)
+    say(str(plan(results, difference=options.difference, pair=options.pair, **asked)))

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from depool_stats.cli.sources import add_source_options, load_sources
+from depool_stats.cli.verdicts import add_verdict_options, verdict_options
 from depool_stats.console import say
 
 
@@ -23,12 +24,7 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
         metavar="DIR",
         help="where to write (default: a sweep's own folder; for NAME.csv, ./NAME-report)",
     )
-    parser.add_argument(
-        "--margin",
-        type=float,
-        default=0.05,
-        help="differences known to be smaller count as equivalent (default: %(default)s)",
-    )
+    add_verdict_options(parser, scale=False)
     add_source_options(parser)
     parser.set_defaults(run=run)
 
@@ -39,4 +35,4 @@ def run(options: argparse.Namespace) -> None:
     results = load_sources(options.sources, options)
     first, *others = (source.resolve().stem for source in options.sources)
     name = f"{first}-and-others-report" if others else f"{first}-report"
-    say(str(report(results, options.out or results.folder or name, margin=options.margin)))
+    say(str(report(results, options.out or results.folder or name, **verdict_options(options))))

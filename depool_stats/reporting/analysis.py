@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from depool_stats.errors import InputError
-from depool_stats.metrics.definitions import BENCHMARK_METRICS, PRIMARY_METRIC
+from depool_stats.metrics.definitions import BENCHMARK_METRICS, METRICS, PRIMARY_METRIC
 from depool_stats.metrics.names import metric_label
 from depool_stats.reporting.abridging import abridged
 from depool_stats.reporting.sharing import corrected_speakers, provenance, public_names, shareable
 from depool_stats.results.bundle import Results
 from depool_stats.results.importing.metric import score_columns
 from depool_stats.stats.design.run_scores import score_runs
-from depool_stats.stats.design.table import RunTable, normalise
+from depool_stats.stats.design.table import RunTable, run_table
 from depool_stats.stats.design.unscored import unscored_runs
 from depool_stats.stats.diagnostics.causes import Diagnosis, diagnose
 from depool_stats.stats.diagnostics.constant_answers import constant_scores
@@ -30,7 +30,6 @@ from depool_stats.stats.effects.scores import score_model
 from depool_stats.stats.power.plan import Plan, plan
 from depool_stats.stats.ranking import Ranking, rank, rank_within
 from depool_stats.stats.survival.variations import Survival, survival
-from depool_stats.stats.uncertainty.contrasts import DEFAULT_MARGIN
 from depool_stats.stats.uncertainty.estimates import estimates
 from depool_stats.text import counted
 
@@ -111,15 +110,15 @@ class Analysis:
 
 
 def analyse(
-    results: Results, metric: str | None, higher_is_better: bool | None, margin: float, seed: int
+    results: Results, metric: str | None, higher_is_better: bool | None, **options: Any
 ) -> Analysis:
+    """The options are those of `rank`."""
     left_out = corrected_speakers(results)
     results = shareable(results, public_names(results))
-    table = normalise(results, metric)
+    table = run_table(results, metric)
     only_collapse = not metric and "collapsed" in table.runs and not score_columns(table.runs)
-    metric, higher = (
-        (PRIMARY_METRIC, True) if only_collapse else table.choose(metric, higher_is_better)
-    )
+    chosen = METRICS[PRIMARY_METRIC] if only_collapse else table.choose(metric, higher_is_better)
+    metric, higher = chosen.name, chosen.higher_is_better
     if results.study:  # any metric but the one that the study named is exploratory
         table = replace(table, metric=results.study.settings.metric)
     found = Analysis(results, table, metric, unscored_runs(table))
@@ -130,9 +129,9 @@ def analyse(
             raise InputError(f"No run has a finite {metric}. Choose another --metric.")
         found.reasons["ranking"] = "No run has finished with a score."
     else:
-        _analyse_scores(found, higher, {"margin": margin, "seed": seed})
+        _analyse_scores(found, higher, options)
     if "collapsed" in table.runs:
-        found.collapse = collapse_model(table)
+        found.collapse = collapse_model(table, **options)
         found.diagnosis = found.attempt("diagnosis", lambda: _diagnosis(results))
         if results.epochs is not None:
             found.routing = routing(results.runs, results.epochs, found.bases)
@@ -167,21 +166,24 @@ def _analyse_scores(found: Analysis, higher: bool, options: dict[str, Any]) -> N
             "survival", lambda: survival(table, metric, higher, **options)
         )
         if ranking.measured:
-            # The margin is the smallest difference that the reader cares about.
-            wanted = {"difference": options["margin"] or DEFAULT_MARGIN, "seed": options["seed"]}
-            found.plan = found.attempt("plan", lambda: plan(table, metric, higher, **wanted))
+            found.plan = found.attempt("plan", lambda: plan(table, metric, higher, **options))
         else:
             found.reasons["plan"] = ranking.guarantee
         for by in ("corpus", "backbone"):
             if 1 < len(found.levels(by)) <= FEW:
                 found.within |= _within(found, by, higher, options)
     if ranking.relative:
-        found.relative_scores = score_runs(table, metric, higher, "relative").values
-    found.scores = score_model(table, metric, higher)
+        found.relative_scores = score_runs(table, table.choose(metric, higher), "relative").values
+    found.scores = score_model(table, metric, higher, **options)
     found.baselines = constant_scores(table, metric)
-    found.means = _means(found, higher)
+    found.means = _means(found, higher, options)
     found.optimism = found.attempt("optimism", lambda: optimism(found.results, metric))
-    found.remedies = found.attempt("remedies", lambda: remedies(table, ranking, found.bases))
+    if found.bases and ranking.against is not None:  # a variant is set against its own base
+        options = {**options, "against": ""}
+        ranking = rank(table, metric, higher, **options)
+    found.remedies = found.attempt(
+        "remedies", lambda: remedies(table, ranking, found.bases, **options)
+    )
 
 
 def _within(
@@ -198,7 +200,7 @@ def _within(
     }
 
 
-def _means(found: Analysis, higher: bool) -> dict[str, pd.DataFrame]:
+def _means(found: Analysis, higher: bool, options: dict[str, Any]) -> dict[str, pd.DataFrame]:
     """The paper's three tables. With many corpora, only the table of cells has a row for each."""
     table = replace(found.table, metric=found.metric, higher_is_better=higher)
     numbers = table.runs.select_dtypes("number")
@@ -213,4 +215,4 @@ def _means(found: Analysis, higher: bool) -> dict[str, pd.DataFrame]:
     cell = [*found.varying("corpus", "backbone"), "architecture"]
     if cell not in groupings.values():
         groupings["cell"] = cell
-    return {name: estimates(table, metrics, by) for name, by in groupings.items()}
+    return {name: estimates(table, metrics, by, **options) for name, by in groupings.items()}

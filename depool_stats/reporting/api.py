@@ -19,7 +19,8 @@ from depool_stats.reporting.outline import compose
 from depool_stats.reporting.terminal import terminal_text
 from depool_stats.results.bundle import Results
 from depool_stats.results.sources import Source, load_results
-from depool_stats.stats.uncertainty.contrasts import DEFAULT_MARGIN
+from depool_stats.stats.uncertainty.intervals import ALPHA
+from depool_stats.stats.uncertainty.question import Over
 from depool_stats.tabular.writing import csv_text
 
 
@@ -77,13 +78,16 @@ def report(
     metric: str | None = None,
     higher_is_better: bool | None = None,
     *,
-    margin: float = DEFAULT_MARGIN,
+    margin: float | None = None,
     seed: int = 0,
+    against: str | None = None,
+    alpha: float = ALPHA,
+    over: Over | None = None,
 ) -> Report:
     """Analyse a sweep or a table of results, and write the report into `out`.
 
     Without `out`, a sweep's report goes into the sweep's folder, and any other is only returned.
-    `margin` and `seed` are those of `rank`.
+    The keywords are those of `rank`.
     """
     results = source
     if not isinstance(results, Results):
@@ -91,6 +95,15 @@ def report(
     folder = results.folder if out is None else Path(out).expanduser()
     if folder is not None:
         check_destination(folder)  # before the work, not after it
-    found = analyse(results, metric, higher_is_better, margin, seed)
+    found = analyse(
+        results,
+        metric,
+        higher_is_better,
+        margin=margin,
+        seed=seed,
+        against=against,
+        alpha=alpha,
+        over=over,
+    )
     made = Report(found, compose(found))
     return made if folder is None else made.write(folder)

@@ -77,15 +77,6 @@ def _holds(found: Analysis, ranking: Ranking) -> str:
         disputed = decided["sign_differs"].sum()
         if found.few_corpora and disputed:
             sentences.append(f"The corpora disagree on {disputed} of these orders.")
-    narrower = pairs[pairs["narrower_verdict"] == "better"]
-    if len(narrower):
-        covers, rows = next(iter(narrower.groupby("narrower_covers", sort=False)))
-        scope = str(covers).split(", averaged over")[0]
-        if len(decided):
-            more = counted(len(rows), "more order holds", "more orders hold")
-            sentences.append(f"{more} only for {scope}.")
-        else:
-            sentences.append(f"Only for {scope}, and no further: {_orders(rows, ranking)}.")
     return " ".join(sentences)
 
 

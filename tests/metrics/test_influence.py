@@ -3,7 +3,7 @@ import pytest
 from sklearn import metrics
 
 from depool_stats.metrics.definitions import METRICS
-from depool_stats.stats.design.table import normalise
+from depool_stats.stats.design.table import run_table
 from tests.stats.ranking_tables import predictions
 
 REFERENCES = {
@@ -27,7 +27,7 @@ def test_each_run_is_scored_as_scikit_learn_does(metric):
         REFERENCES[metric](run["label"], run["probability"])
         for _, run in rows.groupby(["architecture", "seed"], sort=False)
     ]
-    assert normalise(rows).scores(metric) == pytest.approx(expected)
+    assert run_table(rows).scores(metric) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("metric", REFERENCES)
@@ -43,12 +43,12 @@ def test_influences_give_the_variance_of_the_jackknife_within_classes(metric):
             repeats[left_out] = 0
             replicas.append(REFERENCES[metric](labels.repeat(repeats), scores.repeat(repeats)))
         expected += np.var(replicas) * (len(members) - 1)
-    influence = normalise(rows).predictions.influence(METRICS[metric])
+    influence = run_table(rows).predictions.influence(METRICS[metric])
     assert (influence**2).sum() == pytest.approx(expected, rel=0.03)
 
 
 def test_a_threshold_column_replaces_one_half():
     rows = predictions((2.0,), seeds=2)
     shifted = rows.assign(probability=rows["probability"] / 10, threshold=0.05)
-    assert normalise(shifted).scores("f1") == pytest.approx(normalise(rows).scores("f1"))
-    assert normalise(shifted.drop(columns="threshold")).scores("collapsed").tolist() == [1, 1]
+    assert run_table(shifted).scores("f1") == pytest.approx(run_table(rows).scores("f1"))
+    assert run_table(shifted.drop(columns="threshold")).scores("collapsed").tolist() == [1, 1]

@@ -7,7 +7,6 @@ import pandas as pd
 from depool_stats.reporting import charts, tables
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import Block, Figure, Omission, Points, Section, Table
-from depool_stats.stats.effects.replication import NOTHING
 from depool_stats.text import percent
 
 TITLE = "Collapse"
@@ -79,7 +78,8 @@ def _rates(found: Analysis, rates: pd.DataFrame) -> Table:
     factors = ["architecture", "backbone", *(["corpus"] if found.few_corpora else [])]
     rows = rates[rates["factor"].isin(["overall", *found.varying(*factors)])]
     covers, values = rates["covers"].iloc[0], _rate_columns(found, rows)
-    scope = "that take runs as independent" if covers == NOTHING else f"over {covers}"
+    repeated = found.collapse is not None and found.collapse.scope is not None
+    scope = f"over {covers}" if repeated else "that take runs as independent"
     caption = f"Collapse rates, with 95% intervals {scope}."
     if rows["rate_held_out"].notna().any() and not found.table.design.chosen_on_test:
         caption += (

@@ -8,6 +8,7 @@ from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import Block, Figure, Omission, Paragraph, Section, Table
 from depool_stats.stats.effects.result import CollapseModel, ScoreModel
 from depool_stats.stats.wording.effects import luck_sentences
+from depool_stats.stats.wording.notes import Note, Remark
 from depool_stats.text import percent
 
 TITLE = "Architecture, backbone or luck"
@@ -29,7 +30,7 @@ def section(found: Analysis) -> Section | Omission:
     blocks: list[Block] = []
     if found.scores is not None and found.ranking is not None:
         about = f"What makes runs differ in {found.ranking.label}?"
-        luck = luck_sentences(found.scores.luck, found.scores.tests)
+        luck = luck_sentences(found.scores)
         if luck:
             blocks.append(Paragraph(" ".join([about, *luck])))
     if shares:
@@ -43,7 +44,8 @@ def section(found: Analysis) -> Section | Omission:
     if found.scores is not None and found.collapse is not None and found.collapse.collapsed:
         blocks.append(_parts(found, found.scores))
     said = found.ranking.notes if found.ranking else []
-    unsaid = [note for note in notes if note not in said and "no collapsed column" not in note]
+    said = [*said, Note.of(Remark.COLLAPSE_UNKNOWN)]
+    unsaid = [note for note in notes if note not in said]
     if unsaid:
         blocks.append(Paragraph(" ".join(unsaid)))
     return Section("sources", TITLE, blocks)

@@ -113,10 +113,13 @@ def _statistics(found: Analysis) -> list[str]:
         sentences.append(f"{subject} was averaged over runs, with equal weight for each cell.")
         if ranking.measured and len(ranking.pairs):
             sentences.append(
-                "Paired differences have simultaneous 95% intervals that cover "
-                f"{ranking.covers}; two architectures count as equivalent if their interval lies "
-                f"within ±{ranking.margin:g}."
+                f"Paired differences have simultaneous 95% intervals that cover {ranking.covers}."
             )
+            if ranking.margin is not None:
+                sentences.append(
+                    "Two architectures count as equivalent if their interval lies within "
+                    f"±{ranking.margin:g}."
+                )
         sentences += ranking.notes
     if found.collapse is not None and found.table.predictions is not None:
         sentences.append("A run counted as collapsed if all its test speakers got one answer.")

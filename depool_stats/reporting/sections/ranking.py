@@ -107,11 +107,10 @@ def _pairs(ranking: Ranking, name: str) -> Table:
     caption = f"Every pair of {ranking.factor}s, by {ranking.label}. {ranking.guarantee}"
     if len(rows) < len(ranking.pairs):
         caption = f"Pairs of {ranking.factor}s, by {ranking.label}. {ABRIDGED} {ranking.guarantee}"
+    if ranking.measured and ranking.margin is not None:
+        caption += f" Equivalent means within {ranking.margin:g}."
     if ranking.measured:
-        caption += (
-            f" Equivalent means within {ranking.margin:g}. A detectable difference would be found "
-            "4 times in 5."
-        )
+        caption += " A detectable difference would be found 4 times in 5."
     return tables.build(name, caption, rows, rows[["a", "b"]], values, folded=True)
 
 

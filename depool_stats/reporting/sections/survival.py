@@ -2,13 +2,13 @@
 
 import pandas as pd
 
-from depool_stats.metrics.names import metric_label
 from depool_stats.reporting import tables
 from depool_stats.reporting.abridging import ABRIDGED, abridged
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import Block, Omission, Points, Section, Table
 from depool_stats.stats.ranking.result import Ranking
 from depool_stats.stats.survival.result import Survival
+from depool_stats.stats.wording.survival import change_phrase
 from depool_stats.text import listed
 
 TITLE = "What survives"
@@ -66,10 +66,10 @@ def _scopes(variations: pd.DataFrame) -> list[str]:
 
 
 def _changes(rows: pd.DataFrame) -> Table:
-    def change(kind: str, level: str) -> str:
-        return f"by {metric_label(level)}" if kind == "metric" else f"{kind} {level}".strip()
-
-    labels = {"change": list(map(change, rows["change"], rows["level"])), "leader": rows["winner"]}
+    labels = {
+        "change": list(map(change_phrase, rows["change"], rows["level"])),
+        "leader": rows["winner"],
+    }
     values = {
         column.replace("_", " ").capitalize(): tables.column(rows[column], tables.whole)
         for column in ("pairs_reversed", "verdicts_lost", "verdicts_gained")

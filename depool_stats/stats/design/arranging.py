@@ -1,133 +1,191 @@
 """From a table of runs to the arrays of a `Grid`."""
 
+from dataclasses import replace
+from weakref import WeakKeyDictionary
+
 import numpy as np
 import pandas as pd
 
 from depool_stats.errors import InputError
-from depool_stats.metrics.definitions import METRICS
-from depool_stats.stats.design.grid import OTHER, CorpusGrid, Factor, Grid, Speakers, mean_where
-from depool_stats.stats.design.run_scores import Scale, Scores, score_runs
+from depool_stats.metrics.definitions import Metric
+from depool_stats.splits import FOLDS
+from depool_stats.stats.design.chance import chance_by_corpus
+from depool_stats.stats.design.grid import (
+    OTHER,
+    CorpusGrid,
+    Factor,
+    Grid,
+    Halves,
+    Speakers,
+    mean_where,
+)
+from depool_stats.stats.design.overlap import overlaps
+from depool_stats.stats.design.run_scores import Scale, Scores, score_halves, score_runs
 from depool_stats.stats.design.table import RunTable
 
 MAX_SYSTEMS = 1000
 MAX_GRID_ENTRIES = 250_000_000
 
+# A report asks many questions of one table, and most of them need the same grid.
+_BUILT: WeakKeyDictionary[RunTable, dict[tuple[Metric, Factor, Scale], Grid]] = WeakKeyDictionary()
+
 
 def build_grid(
-    table: RunTable,
-    metric: str,
-    higher_is_better: bool,
-    factor: Factor = "architecture",
-    scale: Scale = "auto",
+    table: RunTable, metric: Metric, factor: Factor = "architecture", scale: Scale = "auto"
 ) -> Grid:
+    """The table's values of a metric, or of `COLLAPSE`, with the levels of `factor` as systems."""
     if factor not in OTHER:
         raise InputError(f"The factor must be architecture or backbone, not {factor!r}.")
-    key = (metric, higher_is_better, scale)
-    if key not in table.cache:
-        table.cache[key] = score_runs(table, metric, higher_is_better, scale)
-    if (*key, factor) not in table.cache:
-        table.cache[*key, factor] = _build(table, table.cache[key], factor)
-    grid: Grid = table.cache[*key, factor]
-    return grid
+    grids = _BUILT.setdefault(table, {})
+    if (metric, factor, scale) not in grids:
+        grids[metric, factor, scale] = _build(table, score_runs(table, metric, scale), factor)
+    return grids[metric, factor, scale]
 
 
 def _build(table: RunTable, scores: Scores, factor: Factor) -> Grid:
     (system, systems), (stratum, strata) = table.coded(factor), table.coded(OTHER[factor])
-    corpus, corpora = table.coded("corpus")
-    seed, split = table.coded("seed")[0], _split_of_runs(table)
+    (corpus, corpora), seed, split = table.coded("corpus"), table.coded("seed")[0], table.split
     if len(systems) > MAX_SYSTEMS:
         raise InputError(
             f"The {factor} column has {len(systems)} levels, and at most {MAX_SYSTEMS} can be "
             "ranked. Does it hold run names? Group the runs of one system under one name."
         )
-    replicate = split * (seed.max() + 1) + seed
-
     # What no system finished, as in a sweep that was stopped, says nothing about any of them.
     used = ~np.isnan(scores.values)
     if scores.failed.any():
-        attempt = [corpus, stratum, table.coded("split")[0], seed * ("seed" in table.given)]
+        attempt = [corpus, stratum, table.coded("split")[0]]
+        attempt += [seed] if "seed" in table.given else []
         used &= pd.Series(used & ~scores.failed).groupby(attempt).transform("any").to_numpy()
-    sizes = _test_sizes(table)
+    corpus = np.where(used, corpus, -1)
+    replicate, sizes = split * (seed.max() + 1) + seed, _test_sizes(table, scores)
+    chance = chance_by_corpus(table, scores)
 
-    predictions = table.predictions if scores.metric in METRICS and not scores.relative else None
-    if predictions is not None:
-        influence = scores.sign * predictions.influence(METRICS[scores.metric])
-        influence[(scores.failed | scores.diverged)[predictions.run]] = 0
-        unpredicted = np.bincount(predictions.run, minlength=len(used)) == 0
-        unpredicted &= ~(scores.failed | scores.diverged)
-        rows_of = _positions_by(np.where(used, corpus, -1)[predictions.run])
-
-    grids, position = [], np.zeros((3, len(used)), dtype=int)
-    for code, members in _positions_by(np.where(used, corpus, -1)).items():
-        own_strata, at_stratum = np.unique(stratum[members], return_inverse=True)
-        _, first, at = np.unique(replicate[members], return_index=True, return_inverse=True)
+    grids: dict[int, CorpusGrid] = {}
+    position = np.zeros((3, len(used)), dtype=int)  # of each run in its corpus's arrays
+    for code, runs in _positions_by(corpus).items():
+        own_strata, at_stratum = np.unique(stratum[runs], return_inverse=True)
+        _, first, at_replicate = np.unique(replicate[runs], return_index=True, return_inverse=True)
         shape = (len(systems), len(own_strata), len(first))
-        position[:, members] = where = (system[members], at_stratum, at)
-        values = _scatter(shape, where, scores.values[members], np.nan)
-        # A skipped cell scores the penalty on every replicate that its block has.
-        absent, penalty = np.isnan(values), float(scores.penalty[members[0]])
-        skipped = absent.all(2, keepdims=True) & ~absent.all(0)
-        values[skipped] = penalty
-        speakers, splits = None, np.unique(split[members][first], return_inverse=True)[1]
-        if predictions is not None and code in rows_of and not unpredicted[members].any():
-            rows = rows_of[code]
-            _, one, speaker = np.unique(np.asarray(predictions.person)[rows], True, True)
-            entries = (*position[:, predictions.run[rows]], speaker)
-            speakers = Speakers(
-                _scatter((*shape, len(one)), entries, influence[rows], 0.0),
-                _scatter((len(first), len(one)), entries[2:], True, False),
-                predictions.positive[rows][one],
-                scores.metric,
-                held_out="split" in table.given and not splits.any(),
-            )
-        test_to_train, test_share = mean_where(sizes[:, members], ~np.isnan(sizes[:, members]))
-        grids.append(
-            CorpusGrid(
-                name=corpora[code],
-                strata=own_strata,
-                values=values,
-                penalised=_scatter(shape, where, scores.failed[members], False) | skipped,
-                collapsed=_scatter(shape, where, scores.collapsed[members], False),
-                diverged=_scatter(shape, where, scores.diverged[members], False),
-                penalty=penalty,
-                seeds=seed[members][first],
-                splits=splits,
-                test_to_train=test_to_train,
-                test_share=test_share,
-                speakers=speakers,
-            )
+        position[:, runs] = where = (system[runs], at_stratum, at_replicate)
+        test_to_train, test_share = mean_where(sizes[:, runs], ~np.isnan(sizes[:, runs]))
+        grids[code] = CorpusGrid(
+            name=corpora[code],
+            strata=own_strata,
+            values=_scatter(shape, where, scores.values[runs], np.nan),
+            penalised=_scatter(shape, where, scores.failed[runs], False),
+            collapsed=_scatter(shape, where, scores.collapsed[runs], False),
+            lost=_scatter(shape, where, scores.lost[runs], False),
+            penalty=float(scores.penalty[runs[0]]),
+            chance=float(chance[code]),
+            seeds=seed[runs][first],
+            splits=np.unique(split[runs][first], return_inverse=True)[1],
+            test_to_train=test_to_train,
+            test_share=test_share,
+            speakers=None,
+            halves=None,
         )
-    return Grid(factor, list(systems), list(strata), grids, scores)
+    speakers = _speakers(table, scores, grids, corpus, position)
+    halves, shared = _halves(table, scores, grids, factor), overlaps(table, grids)
+    filled = [
+        replace(grid, speakers=speakers.get(code), halves=halves.get(code), overlap=shared[code])
+        for code, grid in grids.items()
+    ]
+    folds, predicted = table.design.folds or FOLDS, table.predictions is not None
+    return Grid(factor, list(systems), list(strata), filled, scores, predicted, 1 - 2 / folds)
 
 
-def _split_of_runs(table: RunTable) -> np.ndarray:
-    """Fold 0 of one seed need not be fold 0 of the next: where known, the test speakers tell."""
-    split, predictions = table.coded("split")[0], table.predictions
-    if predictions is None:
-        return split
-    if "splits" not in table.cache:
-        keys = (table.coded("corpus")[0], table.coded("seed")[0], split)
-        replicate = np.unique(np.ravel_multi_index(keys, np.max(keys, 1) + 1), True, True)[2]
-        person = np.asarray(predictions.person)
-        count = person.max() + 1
-        of, speaker = np.divmod(pd.unique(replicate[predictions.run] * count + person), count)
-        test_sets = np.zeros(replicate.max() + 1, dtype=np.uint64)
-        np.add.at(test_sets, of, pd.util.hash_array(speaker + 1))
-        table.cache["splits"] = split * len(test_sets) + pd.factorize(test_sets)[0][replicate]
-    return np.asarray(table.cache["splits"])
+def _speakers(
+    table: RunTable,
+    scores: Scores,
+    grids: dict[int, CorpusGrid],
+    corpus: np.ndarray,
+    position: np.ndarray,
+) -> dict[int, Speakers]:
+    """For each corpus whose finished runs all have predictions that give the metric."""
+    predictions, metric = table.predictions, scores.metric
+    if predictions is None or predictions.person is None or not metric.formula or scores.relative:
+        return {}
+    influence = scores.sign * predictions.influence(metric)
+    influence[(scores.failed | scores.diverged)[predictions.run]] = 0
+    unpredicted = ~predictions.class_sizes.any(1) & ~scores.failed & ~scores.diverged
+    outcome, found = metric.outcome(predictions), {}
+    for code, rows in _positions_by(corpus[predictions.run]).items():
+        if unpredicted[corpus == code].any():
+            continue
+        grid, person = grids[code], np.unique(predictions.person[rows], return_inverse=True)[1]
+        shape = (*grid.values.shape, person.max() + 1)
+        entries = (*position[:, predictions.run[rows]], person)
+        summed = _scatter(shape, entries, 0.0, 0.0)
+        np.add.at(summed, entries, influence[rows])
+        positive_share = np.bincount(person, predictions.positive[rows]) / np.bincount(person)
+        found[code] = Speakers(
+            influence=summed,
+            tested=_scatter(shape[2:], entries[2:], True, False),
+            positive=positive_share >= 0.5,
+            worth=_worth(metric, outcome[rows], positive_share),
+            held_out="split" in table.given and grid.split_count == 1,
+            folds=2 if table.both_folds else 1,
+            has_threshold=outcome.dtype == bool,
+        )
+    return found
 
 
-def _test_sizes(table: RunTable) -> np.ndarray:
+def _worth(metric: Metric, outcome: np.ndarray, positive_share: np.ndarray) -> float:
+    """How far one person can move a score: one of the smaller class, or the spread of a loss."""
+    if metric.needs_probabilities:
+        return float(np.nanstd(outcome)) / len(positive_share)
+    smaller = int(min(np.sum(positive_share > 0), np.sum(positive_share < 1)))
+    return 1 / max(smaller if metric.one_class else 2 * smaller, 1)
+
+
+def _halves(
+    table: RunTable, scores: Scores, grids: dict[int, CorpusGrid], factor: Factor
+) -> dict[int, Halves]:
+    """For each corpus, the draws of halves in which every cell of the main runs has a score."""
+    halves = table.halves
+    if halves is None or not (scores.is_collapse or scores.metric.formula):
+        return {}
+    if np.isnan(halves.scores(scores.metric.name)).all():
+        return {}
+    own, found = score_halves(halves, scores), {}
+    corpus, system, stratum = (
+        pd.Index(table.coded(key)[1]).get_indexer(halves.coded(key)[1])[halves.coded(key)[0]]
+        for key in ("corpus", factor, OTHER[factor])
+    )
+    draw, half = (halves.runs[key].to_numpy(int) for key in ("draw", "half"))
+    # The runs of a half are numbered in the order of their seeds.
+    both, seed = 2 * draw + half, halves.coded("seed")[0]
+    in_order = np.unique(both * (seed.max() + 1) + seed, return_inverse=True)[1]
+    first = np.full(both.max() + 1, len(both))
+    np.minimum.at(first, both, in_order)
+    run = in_order - first[both]
+    for code, grid in grids.items():
+        rows = np.flatnonzero((corpus == code) & (system >= 0) & np.isin(stratum, grid.strata))
+        shape = (*grid.values.shape[:2], draw.max() + 1, 2, run.max() + 1)
+        at_stratum = np.searchsorted(grid.strata, stratum[rows])
+        where = (system[rows], at_stratum, draw[rows], half[rows], run[rows])
+        values = _scatter(shape, where, own.values[rows], np.nan)
+        whole = (~np.isnan(values[grid.ran])).any(-1).all((0, 2))
+        if whole.any():
+            lost = _scatter(shape, where, own.lost[rows], False)
+            found[code] = Halves(values[:, :, whole], lost[:, :, whole])
+    return found
+
+
+def _test_sizes(table: RunTable, scores: Scores) -> np.ndarray:
     """[2, run]: the test set over the training set, and over the whole sample."""
     sizes = np.full((2, len(table.runs)), np.nan)
     if {"train_speakers", "test_speakers"} <= set(table.runs):
         sizes[0] = table.scores("test_speakers") / np.maximum(table.scores("train_speakers"), 1)
     if "test_share" in table.runs:
         sizes[1] = table.scores("test_share")
-    return sizes
+    elif table.design.folds:
+        sizes[1] = 1 / table.design.folds
+    return 2 * sizes if table.both_folds and not scores.is_collapse else sizes
 
 
 def _positions_by(codes: np.ndarray) -> dict[int, np.ndarray]:
+    """Where each code of 0 or more stands."""
     order = np.argsort(codes, kind="stable")
     levels, starts = np.unique(codes[order], return_index=True)
     groups = zip(levels, np.split(order, starts[1:]), strict=True)
@@ -135,7 +193,7 @@ def _positions_by(codes: np.ndarray) -> dict[int, np.ndarray]:
 
 
 def _scatter(
-    shape: tuple[int, ...], where: tuple[np.ndarray, ...], values: np.ndarray | bool, rest: float
+    shape: tuple[int, ...], where: tuple[np.ndarray, ...], values: np.ndarray | float, rest: float
 ) -> np.ndarray:
     if np.prod(shape, dtype=float) > MAX_GRID_ENTRIES:
         raise InputError(

@@ -1,97 +1,114 @@
 """The number that each run contributes: higher is better, failures scored, corpora comparable."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
 
 from depool_stats.errors import InputError
-from depool_stats.metrics.definitions import METRICS
+from depool_stats.metrics.definitions import SHARE, Metric
 from depool_stats.stats.design.table import RunTable
+from depool_stats.stats.uncertainty.allowances import NEARLY_COLLAPSED
+from depool_stats.stats.wording.notes import Note, Remark
 
 Scale = Literal["auto", "raw", "relative"]
-
 # Closer than this share of their size, two scores differ only by float32 rounding.
 TIE_TOLERANCE = 2e-7
-CHANCE = 0.5
+COLLAPSE = Metric("collapsed", bounds=SHARE)  # as a response: 1 for a run that collapsed, else 0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scores:
-    """One entry a run. `sign * values` is in the metric's units, unless the scale is relative."""
+    """Arrays have one entry a run. Higher values are better, and NaN leaves a run out.
 
-    metric: str
-    sign: int
+    `sign * values` is in the metric's units, unless the scale is relative.
+    """
+
+    metric: Metric
     relative: bool
-    values: np.ndarray  # NaN for a run that is left out
-    raw: np.ndarray  # the same, before any relative scale
+    values: np.ndarray
     failed: np.ndarray  # never finished, so its value is a penalty
     diverged: np.ndarray
-    collapsed: np.ndarray
+    collapsed: np.ndarray  # as the table of runs says
+    lost: np.ndarray  # diverged, or gave (nearly) all the speakers that it is scored on one answer
     penalty: np.ndarray  # what a failure scores in this run's corpus
-    bounds: tuple[float, float]
-    collapse_score: float  # what a collapsed run would score; NaN where nothing tells
-    collapse_seen: bool
-    notes: tuple[str, ...]
+    collapse_value: float  # of a collapsed run; NaN where no run is known to have collapsed
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.relative or self.metric.higher_is_better else -1
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """Of the values."""
+        low, high = SHARE if self.relative else self.metric.bounds
+        return (low, high) if self.sign > 0 else (-high, -low)
+
+    @property
+    def is_collapse(self) -> bool:
+        return self.metric is COLLAPSE
 
 
-def score_runs(table: RunTable, metric: str, higher_is_better: bool, scale: Scale) -> Scores:
+def score_runs(table: RunTable, metric: Metric, scale: Scale = "auto") -> Scores:
+    """Every run's value of the metric, or of `COLLAPSE`."""
     if scale not in get_args(Scale):
         raise InputError(f"The scale must be auto, raw or relative, not {scale!r}.")
-    sign = 1 if higher_is_better else -1
-    values = sign * table.scores(metric)
-    finished = ~np.isnan(values)
+    own = table.scores(metric.name)
+    finished, nobody = ~np.isnan(own), np.zeros(len(own), dtype=bool)
+    if metric is COLLAPSE:
+        return Scores(metric, False, own, nobody, nobody, own == 1, own == 1, own * np.nan, np.nan)
     undefined = _undefined(table, metric, finished)
-    diverged = (table.runs["status"] == "diverged").to_numpy()
-    failed = ~finished & ~diverged & ~undefined
     if not finished.any():
-        raise InputError(f"None of the {len(values)} runs has a finite {metric}.")
+        raise InputError(f"None of the {len(own)} runs has a finite {metric.name}.")
+    metric, sign = metric.holding(own[finished]), 1 if metric.higher_is_better else -1
+    diverged, corpus = table.diverged, table.coded("corpus")[0]
+    failed = ~finished & ~diverged & ~undefined
+    penalty = _penalty(table, sign * own, sign * metric.failure)
+    values = np.where(diverged | failed, penalty, sign * own)
+    if not np.isnan(metric.coin_toss):
+        values[diverged] = sign * metric.coin_toss
 
-    corpus = table.coded("corpus")[0]
-    span = _span(metric, values[finished])
-    chance = _chance(metric, values[finished], span)
-    penalty = _penalty(table, values, corpus, chance if span else np.nan)
-    # Chance accuracy depends on the classes, so only the other metrics have a fixed one.
-    fixed = bool(span) and not np.isnan(METRICS[metric].coin_toss)
-    raw = np.where(diverged, chance if fixed else penalty, np.where(failed, penalty, values))
-
-    collapsed = np.zeros(len(values), dtype=bool)
-    if "collapsed" in table.runs:
-        collapsed = table.scores("collapsed") == 1
-    seen = bool((collapsed | diverged).any() or (np.abs(values - chance) < TIE_TOLERANCE).any())
-    relative = scale == "relative" or (scale == "auto" and not span and _unlike(values, corpus))
-    notes = []
-    if undefined.any():
-        notes.append(f"{undefined.sum()} runs tested one class only, and are left out.")
+    notes = [Note.of(Remark.ONE_CLASS, count=undefined.sum())] if undefined.any() else []
+    unlike = scale == "auto" and not metric.is_bounded and _unlike_scales(own, corpus)
+    relative = unlike or scale == "relative"
     if relative:
-        why = f"The scale of {metric} differs between corpora. " if scale == "auto" else ""
-        notes.append(f"{why}Each run is scored by the share of its corpus's runs that it beats.")
-        values = _share_beaten(np.where(diverged | failed, -np.inf, raw), corpus)
-        values[np.isnan(raw)] = np.nan
-        penalty, bounds, chance = np.zeros(len(values)), (0.0, 1.0), 0.0
-    else:
-        values, bounds = raw, (0.0, span) if span else (-np.inf, np.inf)
-    flagged = (collapsed | diverged) & ~np.isnan(values)
+        notes.append(Note.of(Remark.UNLIKE_SCALES if unlike else Remark.RELATIVE, name=metric.name))
+        shares = _share_beaten(np.where(diverged | failed, -np.inf, values), corpus)
+        values, penalty = np.where(undefined, np.nan, shares), np.zeros(len(values))
+
+    collapsed = table.scores("collapsed") == 1 if "collapsed" in table.runs else nobody
+    constant, lost = _constant_runs(table, metric, collapsed)
+    seen = (constant | diverged) & ~np.isnan(values)
+    guess = 0.0 if relative else sign * metric.failure
     return Scores(
         metric=metric,
-        sign=1 if relative else sign,
         relative=relative,
         values=values,
-        raw=raw,
         failed=failed,
         diverged=diverged,
         collapsed=collapsed,
+        lost=lost | diverged,
         penalty=penalty,
-        bounds=bounds,
-        collapse_score=float(np.fmin(chance, values[flagged].mean())) if flagged.any() else chance,
-        collapse_seen=seen,
+        collapse_value=float(np.fmin(guess, values[seen].mean())) if seen.any() else np.nan,
         notes=tuple(notes),
     )
 
 
+def score_halves(halves: RunTable, scores: Scores) -> Scores:
+    """The runs in the halves, on the scale of the main runs' `scores`."""
+    if scores.is_collapse:
+        return score_runs(halves, COLLAPSE)
+    found = score_runs(halves, scores.metric, "relative" if scores.relative else "raw")
+    return replace(found, lost=found.lost | found.failed)
+
+
 def tied_ranks(values: np.ndarray) -> np.ndarray:
-    """Ranks along the first axis, from 1 for the highest. Rounding noise breaks no tie."""
+    """Ranks along the first axis, from 1 for the highest; NaN stays NaN.
+
+    Unlike SciPy's `rankdata`, it lets no rounding noise break a tie.
+    """
     order = np.argsort(-values, axis=0)
     ordered = np.take_along_axis(values, order, axis=0)
     new = ~np.isclose(ordered[1:], ordered[:-1], rtol=TIE_TOLERANCE, atol=0)
@@ -102,72 +119,60 @@ def tied_ranks(values: np.ndarray) -> np.ndarray:
     last = np.minimum.accumulate(ends[::-1])[::-1]
     ranks = np.empty(values.shape)
     np.put_along_axis(ranks, order, (first + last) / 2, axis=0)
-    return ranks
+    return np.where(np.isnan(values), np.nan, ranks)
 
 
-def _undefined(table: RunTable, metric: str, finished: np.ndarray) -> np.ndarray:
+def _constant_runs(
+    table: RunTable, metric: Metric, collapsed: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The runs that gave one answer to all whom they are scored on, and to nearly all."""
+    if (predictions := table.predictions) is not None:
+        minority = np.where(predictions.complete, predictions.minority_share, np.nan)
+        return minority == 0, minority <= NEARLY_COLLAPSED
+    if "collapsed" not in table.runs:  # scoring exactly what a guess does is the only sign left
+        collapsed = np.isclose(table.scores(metric.name), metric.failure, TIE_TOLERANCE, 0)
+    return collapsed, collapsed
+
+
+def _undefined(table: RunTable, metric: Metric, finished: np.ndarray) -> np.ndarray:
     """Runs that worked, but whose test speakers lack the class that the metric needs."""
-    if table.predictions is None or metric not in METRICS:
+    if table.predictions is None or metric.formula is None:
         return np.zeros(len(finished), dtype=bool)
-    predicted = np.bincount(table.predictions.run, minlength=len(finished)) > 0
-    undefined = predicted & ~finished & table.ok
+    undefined = (table.predictions.class_sizes == 0).any(1) & table.predictions.complete
+    undefined &= ~finished & table.ok
     if undefined.sum() > finished.sum():
         raise InputError(
             f"{undefined.sum()} of {len(finished)} runs test one class only, so they have no "
-            f"{metric}. For leave-one-out, drop the split column: one pass is then one run."
+            f"{metric.name}. For leave-one-out, drop the split column: one pass is then one run."
         )
     return np.asarray(undefined)
 
 
-def _span(metric: str, finished: np.ndarray) -> float:
-    """1 or 100 for one of our metrics as a fraction or a percentage, otherwise 0."""
-    if (
-        metric not in METRICS
-        or not METRICS[metric].is_bounded
-        or not METRICS[metric].higher_is_better
-    ):
-        return 0.0
-    if finished.min() < 0 or finished.max() > 100:
-        return 0.0
-    return 1.0 if finished.max() <= 1 + TIE_TOLERANCE else 100.0
-
-
-def _chance(metric: str, finished: np.ndarray, span: float) -> float:
-    if span:
-        return METRICS[metric].failure * span
-    if finished.min() >= 0 and finished.max() <= 1:
-        return CHANCE
-    if "err" in metric.lower() and finished.min() >= -1 and finished.max() <= 0:
-        return -CHANCE
-    return np.nan
-
-
-def _penalty(table: RunTable, values: np.ndarray, corpus: np.ndarray, chance: float) -> np.ndarray:
-    """Chance, or less where a cell scores less; with no known chance, the corpus's worst run."""
-    worst = np.full(corpus.max() + 1, chance)
-    if not np.isnan(chance):
+def _penalty(table: RunTable, values: np.ndarray, most: float) -> np.ndarray:
+    """[run]: `most`, or the corpus's worst cell if that is lower; with NaN, its worst run."""
+    corpus = table.coded("corpus")[0]
+    if not np.isnan(most):
         keys = (corpus, table.coded("backbone")[0], table.coded("architecture")[0])
         cell = np.unique(np.ravel_multi_index(keys, np.max(keys, 1) + 1), return_inverse=True)[1]
         with np.errstate(invalid="ignore"):
             means = np.bincount(cell, np.nan_to_num(values)) / np.bincount(cell, ~np.isnan(values))
         values = means[cell]
+    worst = np.full(corpus.max() + 1, most)
     np.fmin.at(worst, corpus, values)
     return np.asarray(worst[corpus])
 
 
-def _unlike(values: np.ndarray, corpus: np.ndarray) -> bool:
-    """Whether a plain mean over corpora would be decided by a few of them."""
+def _unlike_scales(values: np.ndarray, corpus: np.ndarray) -> bool:
+    """Whether a plain mean over corpora would be decided by a few of them, in any units."""
+    if not corpus.any():
+        return False
     by_corpus = pd.Series(values).groupby(corpus)
     level, spread = by_corpus.median().dropna(), by_corpus.std().dropna()
-    if len(level) < 2:
-        return False
     size = pd.Series(np.abs(values)).groupby(corpus).mean().dropna()
-    if np.nanmax(np.abs(values)) <= 1:
-        opposed = (by_corpus.min() > 0).any() and (by_corpus.max() < 0).any()
-        return bool(opposed or size.max() > 10 * size.min())
     return bool(
         level.min() < 0 < level.max()
-        or size.max() > 3 * size.min()
+        or size.max() > 10 * size.min()
+        or (size.max() > 3 * size.min() and spread.max() > 3 * spread.median())
         or spread.max() > 10 * spread.median()
     )
 

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self, TypeAlias, cast
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from depool_stats.errors import InputError
-from depool_stats.metrics.definitions import METRICS
+from depool_stats.metrics.definitions import METRICS, Metric
+from depool_stats.metrics.names import metric_named
 from depool_stats.metrics.scoring import DEFAULT_THRESHOLD, Predictions
 from depool_stats.results import sources
 from depool_stats.results.bundle import Results
@@ -33,18 +34,27 @@ class RunTable:
     runs: pd.DataFrame
     given: frozenset[str]
     predictions: Predictions | None = None
+    both_folds: bool = False  # the predictions, and so the scores, are of two held-out folds
+    halves: "RunTable | None" = None  # the runs in disjoint halves, with their `draw` and `half`
     design: Design = field(default_factory=Design)
-    metric: str | None = None
+    metric: str | None = None  # the primary one, its direction, and the reference fixed beforehand
     higher_is_better: bool | None = None
-    cache: dict[Any, Any] = field(default_factory=dict, init=False)
+    against: str | None = None
+    notes: tuple[str, ...] = ()  # on how the source was read
 
     def scores(self, metric: str) -> np.ndarray:
         """The metric of each run; NaN where the run has no finite score."""
-        if metric not in self.runs or metric in (*RUN_KEY, "status"):
+        rescored = self.both_folds and metric in METRICS
+        if (metric not in self.runs and not rescored) or metric in (*RUN_KEY, "status"):
             choices = ", ".join(map(str, self.runs.select_dtypes("number").columns)) or "none"
             raise InputError(f"There is no metric {metric!r}. Columns of numbers: {choices}.")
-        values = self.runs[metric].to_numpy(float, na_value=np.nan)
-        return np.where(np.isfinite(values) & self.ok, values, np.nan)
+        values = np.zeros(len(self.runs))
+        if metric in self.runs:
+            values = self.runs[metric].to_numpy(float, na_value=np.nan)
+        known = np.isfinite(values) & self.ok
+        if rescored and self.predictions is not None:
+            values = self.predictions.scores([metric])[metric]
+        return np.where(known, values, np.nan)
 
     @property
     def selection(self) -> Selection:
@@ -54,15 +64,34 @@ class RunTable:
     def ok(self) -> np.ndarray:
         return np.asarray(self.runs["status"] == "ok")
 
+    @cached_property
+    def diverged(self) -> np.ndarray:
+        return np.asarray(self.runs["status"] == "diverged")
+
     def coded(self, column: str) -> tuple[np.ndarray, list[str]]:
         """Each run's level of a key column, and the levels in sorted order."""
-        if column not in self.cache:
-            codes, levels = pd.factorize(np.asarray(self.runs[column].array, object), sort=True)
-            self.cache[column] = codes, list(levels)
-        return cast(tuple[np.ndarray, list[str]], self.cache[column])
+        return self._codes[column]
 
-    def choose(self, metric: str | None, higher_is_better: bool | None) -> tuple[str, bool]:
-        """The metric and its direction: as given, or else the source's, or else a question."""
+    @cached_property
+    def split(self) -> np.ndarray:
+        """[run]: one code for the runs that tested the same speakers.
+
+        In someone else's table, fold 0 of one seed need not be fold 0 of the next. Where there are
+        predictions, the test speakers tell.
+        """
+        split, predictions = self.coded("split")[0], self.predictions
+        if self.design.declared or predictions is None or predictions.person is None:
+            return split
+        keys = (self.coded("corpus")[0], self.coded("seed")[0], split)
+        replicate = np.unique(np.ravel_multi_index(keys, np.max(keys, 1) + 1), True, True)[2]
+        people = predictions.person.max() + 1
+        tested = pd.unique(replicate[predictions.run] * people + predictions.person)
+        digests = np.zeros(replicate.max() + 1, dtype=np.uint64)
+        np.add.at(digests, tested // people, pd.util.hash_array(tested % people + 1))
+        return np.asarray(split * len(digests) + pd.factorize(digests)[0][replicate])
+
+    def choose(self, metric: str | None, higher_is_better: bool | None) -> Metric:
+        """The metric, in its direction: as given, or else the source's, or else a question."""
         with python_keywords():
             if metric not in self.runs:
                 metric = choose_metric(self.runs, metric or self.metric)
@@ -71,9 +100,10 @@ class RunTable:
                 raise InputError(f"Which score should be ranked? {ask_for_metric(given)}")
         if higher_is_better is None and self.metric in (metric, None):
             higher_is_better = self.higher_is_better
-        return metric, direction(metric, higher_is_better)
+        return metric_named(metric, direction(metric, higher_is_better))
 
     def where(self, keep: "np.ndarray | pd.Series") -> Self:
+        """Only the runs that are marked."""
         keep = np.asarray(keep, dtype=bool)
         return replace(
             self,
@@ -81,61 +111,94 @@ class RunTable:
             predictions=None if self.predictions is None else self.predictions.of_runs(keep),
         )
 
+    @cached_property
+    def _codes(self) -> dict[str, tuple[np.ndarray, list[str]]]:
+        columns = {key: np.asarray(self.runs[key].array, object) for key in RUN_KEY}
+        coded = {key: pd.factorize(column, sort=True) for key, column in columns.items()}
+        return {key: (codes, list(levels)) for key, (codes, levels) in coded.items()}
+
 
 Source: TypeAlias = sources.Source | Sequence[sources.Source] | RunTable
 
 
-def normalise(source: Source, metric: str | None = None) -> RunTable:
+def run_table(source: Source, metric: str | None = None) -> RunTable:
     """Read any source as `load_results` does, for ranking `metric`. A `RunTable` passes through."""
     if isinstance(source, RunTable):
         return source
     with python_keywords():
         results = sources.read([source], TableOptions(metric))
     runs = results.runs
-    given = frozenset(key for key in RUN_KEY if key in runs)
-    columns: dict[str, Any] = {name: values.array for name, values in runs.items()}
-    for key in RUN_KEY:
-        columns[key] = _as_text(runs[key]) if key in given else np.full(len(runs), ABSENT, object)
-    if "seed" not in given and results.predictions is None:
+    columns: dict[str, Any] = {name: values.array for name, values in runs.items()} | _keys(runs)
+    if "seed" not in runs and results.predictions is None:
         columns["seed"] = np.arange(len(runs)).astype(str).astype(object)
     columns["status"] = np.array(columns.get("status", ["ok"] * len(runs)), dtype=object)
     predictions = _predictions(results, columns)
     if predictions is not None and not {*METRICS, "collapsed", "test_speakers"} <= set(columns):
-        scores = predictions.scores() | {"test_speakers": predictions.class_sizes.sum(1)}
-        broken = np.isnan(scores["collapsed"]) & (scores["test_speakers"] > 0)
+        sizes, scores = predictions.class_sizes.sum(1), predictions.scores()
+        broken = np.isnan(scores["collapsed"]) & (sizes > 0)
         columns["status"][broken & (columns["status"] == "ok")] = "diverged"
-        columns |= {name: values for name, values in scores.items() if name not in columns}
+        columns = scores | {"test_speakers": sizes} | columns
     return RunTable(
-        pd.DataFrame(columns),
-        given,
-        predictions,
-        results.design,
-        results.metric,
-        results.higher_is_better,
+        runs=pd.DataFrame(columns),
+        given=frozenset(RUN_KEY).intersection(runs.columns),
+        predictions=predictions,
+        both_folds=predictions is not None and results.second_predictions is not None,
+        halves=_halves(results.half_predictions) if predictions is not None else None,
+        design=results.design,
+        metric=results.metric,
+        higher_is_better=results.higher_is_better,
+        against=results.against,
+        notes=() if isinstance(source, Results) else tuple(results.notes),
     )
 
 
-def _as_text(column: pd.Series) -> np.ndarray:
-    codes, levels = column.array.factorize()
-    return np.array([str(level) for level in levels], dtype=object)[codes]
+def _keys(rows: pd.DataFrame, at: np.ndarray | slice = slice(None)) -> dict[str, np.ndarray]:
+    """The columns of `RUN_KEY` in these rows, as text."""
+    keys = {}
+    for key in RUN_KEY:
+        if key in rows:
+            codes, levels = rows[key].array[at].factorize()
+            keys[key] = np.array([str(level) for level in levels], dtype=object)[codes]
+    absent = np.full(len(keys["architecture"]), ABSENT, object)
+    return {key: keys.get(key, absent) for key in RUN_KEY}
 
 
 def _predictions(results: Results, runs: dict[str, Any]) -> Predictions | None:
-    rows = results.predictions
-    if rows is None or rows.empty:
+    """Both held-out folds where there are two, and else the test fold."""
+    if results.predictions is None or results.predictions.empty:
         return None
-    keys = [key for key in RUN_KEY if key in results.runs and key in rows]
+    keys = [key for key in RUN_KEY if key in results.runs and key in results.predictions]
     position = {run: at for at, run in enumerate(zip(*(runs[key] for key in keys), strict=True))}
     if len(position) < len(results.runs):
         raise InputError("The predictions need every column that tells the runs apart.")
+    rows, fold = results.predictions, np.zeros(len(results.predictions), dtype=int)
+    if (second := results.second_predictions) is not None:
+        rows, fold = pd.concat([rows, second]), np.append(fold, np.ones(len(second), dtype=int))
     group = group_numbers(rows, keys)
-    first = np.unique(group, return_index=True)[1]
-    predicted = zip(*(map(str, rows[key].array[first].tolist()) for key in keys), strict=True)
-    run = np.array([position.get(each, -1) for each in predicted])[group]
-    rows, run = rows[run >= 0], run[run >= 0]
-    names, levels = pd.factorize(rows["speaker"])
-    speaker = pd.factorize(pd.factorize(runs["corpus"])[0][run] * len(levels) + names)[0]
+    named = _keys(rows, np.unique(group, return_index=True)[1])
+    run = np.array([position.get(each, -1) for each in zip(*map(named.get, keys), strict=True)])
+    run = run[group]
+    if (run < 0).any():
+        rows, fold, run = rows[run >= 0], fold[run >= 0], run[run >= 0]
+    return _entries(rows, run, len(results.runs), fold) if len(rows) else None
+
+
+def _halves(rows: pd.DataFrame | None) -> RunTable | None:
+    if rows is None or rows.empty:
+        return None
+    run = group_numbers(rows, [key for key in RUN_KEY if key in rows])
+    first = np.unique(run, return_index=True)[1]
+    predictions = _entries(rows, run, len(first), np.asarray(rows["fold"] != "test", dtype=int))
+    runs = _keys(rows, first) | {name: rows[name].to_numpy()[first] for name in ("draw", "half")}
+    runs |= predictions.scores([]) | {"status": np.where(predictions.complete, "ok", "diverged")}
+    return RunTable(pd.DataFrame(runs), frozenset(RUN_KEY), predictions, both_folds=True)
+
+
+def _entries(rows: pd.DataFrame, run: np.ndarray, runs: int, fold: np.ndarray) -> Predictions:
     probability = rows["probability"].to_numpy(float)
     called = probability > np.asarray(rows.get("threshold", DEFAULT_THRESHOLD), float)
-    positive = rows["label"].to_numpy() == 1
-    return Predictions(len(results.runs), run, positive, probability, called, speaker)
+    names = rows["speaker"]
+    if "group" in rows:  # of sources that were joined, only some may have groups
+        names = rows["group"].astype(object).fillna(names.astype(object))
+    positive, person = rows["label"].to_numpy() == 1, pd.factorize(names)[0]
+    return Predictions(runs, run, positive, probability, called, person, fold)

@@ -10,7 +10,7 @@ from depool_stats.metrics.names import metric_named
 from depool_stats.results.bundle import Results
 from depool_stats.results.schema import RUN_KEY
 from depool_stats.stats.design.run_scores import tied_ranks
-from depool_stats.stats.design.table import RunTable, normalise
+from depool_stats.stats.design.table import RunTable, run_table
 from depool_stats.stats.uncertainty.estimates import estimates
 
 
@@ -40,7 +40,7 @@ def optimism(results: Results, metric: str) -> Optimism:
     if epochs["epoch"].max() == 1:
         raise InputError("With one epoch there is no epoch to choose.")
     # Without predictions a run scores on its test fold alone, as each of its epochs does.
-    table = normalise(Results(results.runs, design=design))
+    table = run_table(Results(results.runs, design=design))
     by_run = epochs.sort_values("epoch").astype(dict.fromkeys(RUN_KEY, str)).groupby(RUN_KEY)
     names = [name for name in dict.fromkeys(["f1", metric]) if f"test_{name}" in epochs]
     parts = [_gains(table, by_run[f"test_{name}"], name) for name in names]

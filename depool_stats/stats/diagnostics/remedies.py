@@ -1,6 +1,8 @@
 """The paired effect of each variant of an architecture on collapse and on the score."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,14 +11,15 @@ from depool_stats.errors import InputError
 from depool_stats.stats.design.table import RunTable
 from depool_stats.stats.effects.collapse import collapse_contrast
 from depool_stats.stats.ranking.result import Ranking
-from depool_stats.stats.uncertainty.intervals import ALPHA
 
 
-def remedies(table: RunTable, ranking: Ranking, bases: Mapping[str, str]) -> pd.DataFrame:
+def remedies(
+    table: RunTable, ranking: Ranking, bases: Mapping[str, str], **options: Any
+) -> pd.DataFrame:
     """A row for each variant in `bases`, which names the architecture that it varies.
 
     The score's columns are the ranking's own. `collapse_verdict` is `less`, `more` or `undecided`,
-    at 5% for all variants together.
+    with one risk for all variants together. The options are those of `collapse_model`.
     """
     from statsmodels.stats.multitest import multipletests
 
@@ -35,7 +38,7 @@ def remedies(table: RunTable, ranking: Ranking, bases: Mapping[str, str]) -> pd.
                 {"variant": variant, "base": base}
                 | counts.loc[variant].astype(int).to_dict()
                 | counts.loc[base].astype(int).add_prefix("base_").to_dict()
-                | _collapse_effect(table, runs, variant, base)
+                | _collapse_effect(table, runs, variant, base, options)
                 | score.add_prefix("score_").to_dict()
             )
     if not rows:
@@ -45,21 +48,21 @@ def remedies(table: RunTable, ranking: Ranking, bases: Mapping[str, str]) -> pd.
     adjusted = multipletests(tested, method="holm")[1] if len(tested) else np.nan
     found["collapse_p_adjusted"] = pd.Series(adjusted, tested.index)
     direction = np.where(found["collapse_difference"] < 0, "less", "more")
-    decided = found["collapse_p_adjusted"] < ALPHA
+    decided = found["collapse_p_adjusted"] < ranking.alpha
     return found.assign(collapse_verdict=np.where(decided, direction, "undecided"))
 
 
 def _collapse_effect(
-    table: RunTable, runs: pd.DataFrame, variant: str, base: str
+    table: RunTable, runs: pd.DataFrame, variant: str, base: str, options: dict[str, Any]
 ) -> dict[str, float]:
-    effect = collapse_contrast(table, variant, base)
+    effect = collapse_contrast(table, variant, base, **options)
     diverged = runs["diverged"] & runs["architecture"].isin([variant, base])
     if diverged.any():  # to diverge instead of collapsing is no cure: it must hold both ways
         broken = runs.assign(
             collapsed=runs["collapsed"].mask(diverged, 1),
             status=runs["status"].mask(diverged, "ok"),
         )
-        other = collapse_contrast(broken, variant, base)
+        other = collapse_contrast(replace(table, runs=broken), variant, base, **options)
         p = other.p if other.difference * effect.difference > 0 else 1.0
         effect = effect._replace(p=float(np.maximum(effect.p, p)))
     return {f"collapse_{name}": value for name, value in effect._asdict().items()}

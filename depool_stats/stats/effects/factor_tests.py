@@ -1,189 +1,247 @@
-"""Marginal means, paired contrasts and a test for each factor, on any response."""
+"""Whether a response depends on each factor, and on which of its levels: the ranking's engine."""
 
-from dataclasses import asdict
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy.special import stdtrit
 
-from depool_stats.stats.effects.factors import FACTORS, Design, joint
-from depool_stats.stats.effects.replication import NOTHING, JointTest, Replication, indicator
-from depool_stats.stats.effects.scatter import Entries
-from depool_stats.stats.uncertainty.intervals import ALPHA
-from depool_stats.stats.uncertainty.variance import MIN_CORPORA
+from depool_stats.metrics.definitions import Metric
+from depool_stats.stats.design.grid import Factor, Grid, mean_where
+from depool_stats.stats.design.table import RunTable
+from depool_stats.stats.ranking.ranks import verdict_columns
+from depool_stats.stats.uncertainty.contrasts import contrast
+from depool_stats.stats.uncertainty.estimates import means_by
+from depool_stats.stats.uncertainty.intervals import Spread, Uncertainty
+from depool_stats.stats.uncertainty.joint_test import JointTest, centring, covariance, joint_test
+from depool_stats.stats.uncertainty.question import Options, Question, ask
+from depool_stats.stats.uncertainty.scope import Scope
+from depool_stats.stats.uncertainty.squares import of_independent
+from depool_stats.stats.uncertainty.variance import Variation, uncertainty
+from depool_stats.stats.wording.notes import Note, Remark
+from depool_stats.stats.wording.scope import INDEPENDENT_RUNS, covers
 
 PAIRING = "architecture:backbone"
-MEAN_COLUMNS = ["factor", "level", "estimate", "low", "high", "df", "covers"]
 TEST_COLUMNS = ["factor", "statistic", "df", "df_error", "p", "p_these_speakers", "covers"]
 CONTRAST_COLUMNS = ["factor", "a", "b", "difference", "low", "high", "df", "p", "p_adjusted"]
-MOST_TESTED_LEVELS = 2000  # the test of a factor takes memory for the square of its levels
-_RUNS_AT_ONCE = 500_000  # each pair takes memory for all of its runs, so pairs go in batches
+# A test takes memory for the square of its levels, and the pairing's that time in each corpus.
+MOST_CORPORA, MOST_PAIRINGS = 2000, 400
+# From values [architecture, backbone, run] to what is tested, [architecture, backbone].
+CellEffects = Callable[[np.ndarray], np.ndarray]
 
 
-class Margins:
-    """The levels of one factor, each averaged with equal weights over the same other levels.
+@dataclass(frozen=True, eq=False)
+class FactorEffect:
+    """One factor's test, with the very figures from which its share of the variance is made."""
 
-    Only combinations that every level ran in are used, so that skipping a hard corpus earns
-    nothing. A level with no repeated run is not compared.
-    """
-
-    def __init__(self, design: Design, factor: str) -> None:
-        self.level = design.cell_codes[factor]
-        self.cells = np.zeros(len(self.level), dtype=bool)
-        stratum = joint([design.cell_codes[other] for other in FACTORS if other != factor])
-        if factor != "corpus" and design.many_corpora:
-            self.cells = _complete(self.level, stratum, np.ones_like(self.cells))
-        if len(np.unique(design.cell_codes["corpus"][self.cells])) < MIN_CORPORA:
-            self.cells = _complete(self.level, stratum, design.cell_units > 1)
-        self.compared = np.unique(self.level[self.cells])
-        self.names = design.levels[factor]
-        # Levels that cannot be compared still get a plain mean of their own cells.
-        shown = self.cells | ~np.isin(self.level, self.compared)
-        self.weights = _averages(self.level, shown)
+    test: JointTest
+    p_these_speakers: float  # over other seeds and splits only
+    effects: np.ndarray  # [level], centred
+    dimensions: int
+    noise: float  # what their sum of squares would be, on average, if the factor did not matter
+    covariance: np.ndarray  # of the effects, as wide as the intervals of their differences
 
 
-class FactorAnalysis:
-    """`collapsed` and `gap`, the response's change on collapse, set a floor under each variance.
+class FactorTests:
+    """The response is a metric or `COLLAPSE`. Each factor's test has a risk of its own."""
 
-    A few runs that happen to agree say little when any run may collapse, so no variance is
-    taken to be less than that of the collapses alone.
-    """
-
-    def __init__(self, replication: Replication, collapsed: np.ndarray, gap: float = 1.0) -> None:
-        self.replication = replication
-        self.design = design = replication.design
-        self.margins = {
-            factor: Margins(design, factor)
-            for factor in FACTORS
-            if factor == "architecture" or factor in design.varying
+    def __init__(self, table: RunTable, response: Metric, options: Options) -> None:
+        factors: list[Factor] = ["architecture", "backbone"]
+        self.varying = [f for f in (*factors, "corpus") if len(table.coded(f)[1]) > 1]
+        self.questions: dict[str, Question] = {
+            factor: ask(table, response, replace(options, factor=factor))
+            for factor in factors
+            if factor == "architecture" or factor in self.varying
         }
-        self._collapses = np.bincount(design.cell, collapsed)
-        self._gap = gap
-
-    def means(self) -> pd.DataFrame:
-        tables = []
-        for factor, margins in self.margins.items():
-            found = self.replication.estimate(margins.weights, floor=self._floors(margins.weights))
-            known = np.isin(np.arange(len(margins.names)), margins.compared)
-            low, high, df = (np.where(known, x, np.nan) for x in (*found.interval(), found.df))
-            covers = np.where(known, found.covers, NOTHING)
-            tables.append([factor, margins.names, found.value, low, high, df, covers])
-        return stack(tables, MEAN_COLUMNS)
+        self.question = self.questions["architecture"]
+        self.notes: list[str] = []
 
     def contrasts(self) -> pd.DataFrame:
-        """Every pair of architectures and of backbones; Bonferroni's 5% covers one factor's."""
+        """Every tested pair of architectures and of backbones: the rows of their rankings."""
         tables = []
-        for factor, margins in self.margins.items():
-            if factor == "corpus" or len(margins.compared) < 2:
-                continue
-            pairs = margins.compared[np.array(np.triu_indices(len(margins.compared), 1))]
-            floors, count = self._floors(margins.weights), pairs.shape[1]
-            runs_behind = count * 2 * len(self.design.cell) // len(margins.names)
-            for a, b in np.array_split(pairs, min(1 + runs_behind // _RUNS_AT_ONCE, count), axis=1):
-                found = self.replication.estimate(
-                    margins.weights[a] - margins.weights[b], floor=floors[a] + floors[b]
-                )
-                p, (low, high) = found.p(), found.interval(ALPHA / count)
-                pair = [factor, margins.names[a], margins.names[b], found.value]
-                tables.append([*pair, low, high, found.df, p, np.minimum(p * count, 1)])
-        return stack(tables, CONTRAST_COLUMNS)
+        for factor, question in self.questions.items():
+            found, names = contrast(question), np.array(question.grid.systems, dtype=object)
+            at = np.nonzero(np.triu(question.family))
+            spread = found.uncertainty.spread.map(itemgetter(at))
+            rows = {"factor": factor, "a": names[at[0]], "b": names[at[1]], "df": spread.df}
+            rows |= verdict_columns(found, at, question.grid.scores.sign) | {"p": found.p[at]}
+            table = pd.DataFrame(rows)[[*CONTRAST_COLUMNS, "verdict"]]
+            table.loc[np.isnan(spread.variance), ["low", "high", "df", "p", "p_adjusted"]] = np.nan
+            tables.append(table)
+        return pd.concat(tables, ignore_index=True)
 
-    def tests(self, beyond_additive: np.ndarray | None = None) -> pd.DataFrame:
-        """`beyond_additive` holds each cell's residual, where additivity is on another scale."""
-        found = {factor: self.main_effect(factor) for factor in self.design.varying}
-        if {"architecture", "backbone"} <= set(found):
-            found[PAIRING] = self._pairing(beyond_additive)
-        order = [name for name in ("architecture", "backbone", PAIRING, "corpus") if name in found]
-        rows = [{"factor": name, **asdict(found[name])} for name in order]
+    def effects(self, of_pairing: CellEffects | None = None) -> dict[str, FactorEffect | None]:
+        """By factor; None where it cannot be tested. `of_pairing` replaces the cells' means."""
+        found: dict[str, FactorEffect | None] = {
+            factor: _main_effect(self.questions[factor])
+            for factor in self.questions
+            if factor in self.varying
+        }
+        if len(found) == 2:
+            found[PAIRING] = self._pairing(of_pairing)
+        if "corpus" in self.varying and not self.question.grid.scores.relative:
+            found["corpus"] = self._corpus()
+        if found and not any(found.values()) and self.question.gives_verdicts:
+            self.notes.append(Note.of(Remark.NOT_REPEATED))
+        elif self.question.gives_verdicts and not self.notes:
+            untested = (name for name, effect in found.items() if effect is None)
+            self.notes += [Note.of(Remark.NOT_TESTED, factor=_spoken(name)) for name in untested]
+        return found
+
+    def table(self, effects: dict[str, FactorEffect | None]) -> pd.DataFrame:
+        rows = []
+        for factor, effect in effects.items():
+            row: dict[str, object] = {"factor": factor, "covers": covers(self.scope_about(factor))}
+            if effect is not None:
+                row |= vars(effect.test) | {"p_these_speakers": effect.p_these_speakers}
+            rows.append(row)
         return pd.DataFrame(rows, columns=TEST_COLUMNS)
 
-    def notes(self, tests: pd.DataFrame) -> list[str]:
-        notes, untested = [], set(tests["factor"][tests["p"].isna()])
-        if self.design.cell_units.max() == 1 and not self.design.many_corpora:
-            return ["No cell was run twice, so nothing is tested. Run more seeds."]
-        for factor in self.design.varying:
-            used = self.margins[factor].cells
-            if len(self.margins[factor].compared) < 2:
-                notes.append(f"The {factor} is not tested: its levels share no repeated cells.")
-            elif len(self.margins[factor].compared) > MOST_TESTED_LEVELS:
-                notes.append(
-                    f"The {factor} is not tested: it has over {MOST_TESTED_LEVELS:,} levels."
-                )
-            elif factor in untested:
-                notes.append(
-                    f"The {factor} is not tested: its runs show no luck to set it against."
-                )
-            elif not used.all():
-                notes.append(
-                    f"Comparisons by {factor} use {used.sum()} of {len(used)} cells: those in "
-                    f"which every {factor} compared has repeated runs."
-                )
-        return notes
+    @property
+    def scope(self) -> Scope | None:
+        """None where nothing is repeated, or the epochs were chosen on the test speakers."""
+        measured = np.isfinite(contrast(self.question).uncertainty.spread.variance).any()
+        return self.question.scope if measured else None
 
-    def main_effect(self, factor: str) -> JointTest:
-        margins = self.margins[factor]
-        count = len(margins.compared)
-        if not 2 <= count <= MOST_TESTED_LEVELS:
-            return JointTest()
-        weights = margins.weights[margins.compared]
-        return self.replication.test(
-            weights,
-            lambda sums: sums - sums.mean(-1, keepdims=True),
-            count - 1,
-            floor=self._floors(weights).mean() * (count - 1),
-            of_corpora=factor == "corpus",
-        )
+    @property
+    def covers(self) -> str:
+        return covers(replace(self.scope, strata=1)) if self.scope else INDEPENDENT_RUNS
 
-    def _pairing(self, means: np.ndarray | None) -> JointTest:
-        codes = self.design.cell_codes
-        pairing = joint([codes["architecture"], codes["backbone"]])
-        cells = _complete(pairing, codes["corpus"], self.margins["architecture"].cells)
-        shape = [len(np.unique(codes[factor][cells])) for factor in ("architecture", "backbone")]
-        if min(shape) < 2:
-            return JointTest()
+    def question_about(self, factor: str) -> Question:
+        """A statement about particular corpora is about their speakers, not about other corpora."""
+        if factor == "corpus" and self.question.variation == "corpora":
+            return self.question.about(variation="speakers")
+        return self.questions.get(factor, self.question)
 
-        def centre(sums: np.ndarray) -> np.ndarray:
-            table = sums.reshape(*sums.shape[:-1], *shape)
-            table = table - table.mean(-1, keepdims=True)
-            return np.reshape(table - table.mean(-2, keepdims=True), sums.shape)
+    def scope_about(self, factor: str) -> Scope:
+        """What is compared is not also averaged over."""
+        scope = self.question_about(factor).scope
+        if factor == "corpus":
+            return replace(scope, corpora=1)
+        return replace(scope, strata=1) if factor == PAIRING else scope
 
-        weights = _averages(pairing, cells)[np.unique(pairing[cells])]
-        dimensions = (shape[0] - 1) * (shape[1] - 1)
-        floor = self._floors(weights).mean() * dimensions
-        return self.replication.test(weights, centre, dimensions, floor=floor, means=means)
+    def _pairing(self, cell_effects: CellEffects | None) -> FactorEffect | None:
+        """The cells become the systems, in the corpora where every pairing ran."""
+        grid = self.question.grid
+        shape = len(grid.systems), len(grid.strata)
+        whole = [c for c in grid.corpora if c.ran.sum() == np.prod(shape)]
+        if np.prod(shape) > MOST_PAIRINGS:
+            self.notes.append(Note.of(Remark.TOO_MANY_LEVELS, factor="pairing", most=MOST_PAIRINGS))
+        if not whole or np.prod(shape) > MOST_PAIRINGS:
+            return None
+        corpora = [
+            corpus.rearranged(
+                lambda array: array.reshape(-1, 1, *array.shape[2:]), np.zeros(1, int)
+            )
+            for corpus in whole
+        ]
+        cells = replace(grid, systems=[""] * int(np.prod(shape)), corpora=corpora)
 
-    def _floors(self, weights: sparse.csr_array) -> np.ndarray:
-        """Binomial variances, with one collapse and one success added to each row's cells."""
-        entries = Entries(self.design, weights)
-        added = 1 / np.bincount(entries.row)[entries.row]
-        runs = self.design.cell_runs[entries.cell]
-        rate = (self._collapses[entries.cell] + added) / (runs + 2 * added)
-        return self._gap**2 * entries.sum(weights.data**2 * rate * (1 - rate) / runs).sum(0)
+        def tested(variation: Variation) -> Uncertainty:
+            found = _for_joint_test(cells, variation)
+            if cell_effects is None:
+                return found
+            main = np.mean([cell_effects(corpus.values) for corpus in whole], axis=0)
+            found = replace(found, gap=np.diag(main.ravel()))
+            if found.training is None:
+                return found
+            halves = [c.halves.values.reshape(*shape, -1) for c in whole if c.halves]
+            half_gap = np.diag(np.mean([cell_effects(each) for each in halves], axis=0).ravel())
+            return replace(found, training=replace(found.training, half_gap=half_gap))
+
+        return _effect(self.question, tested, np.kron(*map(centring, shape)))
+
+    def _corpus(self) -> FactorEffect | None:
+        """Corpora are independent, and are compared on the cells that all of them ran."""
+        question, grid = self.question_about("corpus"), self.question.grid
+        strata = np.flatnonzero(np.bincount(grid.block_strata) == len(grid.corpora))
+        if len(grid.corpora) > MOST_CORPORA:
+            self.notes.append(Note.of(Remark.TOO_MANY_LEVELS, factor="corpus", most=MOST_CORPORA))
+        if not len(strata) or len(grid.corpora) > MOST_CORPORA:
+            return None
+        grid = grid.of_blocks(np.isin(grid.block_strata, strata))
+        systems = np.flatnonzero(~np.isnan(grid.block_means).any(1))
+        if not len(systems):
+            return None
+        corpora = [corpus.select(systems, slice(None)) for corpus in grid.corpora]
+        grid = replace(grid, systems=[grid.systems[at] for at in systems], corpora=corpora)
+
+        def tested(variation: Variation) -> Uncertainty:
+            rows = means_by(question.about(grid, variation), ["corpus"])
+            errors = rows["half_width"] / stdtrit(rows["df"], 1 - question.options.alpha / 2)
+            variances = of_independent(np.where(np.isfinite(errors), errors**2, np.nan))
+            return Uncertainty(np.diag(rows["estimate"]), Spread(variances, rows["df"].median()))
+
+        return _effect(question, tested, centring(len(corpora)))
 
 
-def stack(tables: list[list], columns: list[str]) -> pd.DataFrame:
-    """One table from several, each a list of columns in which a single value is repeated."""
-    if not tables:
-        return pd.DataFrame(columns=columns)
-    arrays = [np.broadcast_arrays(*map(np.atleast_1d, table)) for table in tables]
-    return pd.DataFrame(
-        dict(zip(columns, map(np.concatenate, zip(*arrays, strict=True)), strict=True))
+def _main_effect(question: Question) -> FactorEffect | None:
+    """A factor matters if any pair of its levels differs, so this never contradicts the pairs.
+
+    Collapse is too coarse for single pairs to show much, so there the joint test counts as well.
+    """
+    grid = question.grid.comparable
+    effect = None
+    if grid.common_blocks.all():
+        projection = centring(len(grid.systems))
+        effect = _effect(question, lambda variation: _for_joint_test(grid, variation), projection)
+    measured = question.family & np.isfinite(contrast(question).uncertainty.spread.variance)
+    if not measured.any():
+        return None
+    if effect is None:  # the levels ran on different cells, so only their pairs can be compared
+        centred = np.nan_to_num(mean_where(contrast(question).difference, measured)) / 2
+        nothing = JointTest(np.nan, np.nan, np.nan, np.nan)
+        effect = FactorEffect(nothing, np.nan, centred, len(centred) - 1, 0, np.diag(0 * centred))
+
+    jointly = grid.scores.is_collapse and len(grid.systems) > 2
+
+    def smallest_p(question: Question, joint: float) -> float:
+        of_pairs = contrast(question).p_adjusted[measured].min()
+        return float(np.fmin(of_pairs, joint) if jointly else of_pairs)
+
+    test = replace(effect.test, p=smallest_p(question, effect.test.p))
+    narrower = effect.p_these_speakers
+    if not np.isnan(narrower):
+        narrower = smallest_p(question.about(variation="seeds"), narrower)
+    return replace(effect, test=test, p_these_speakers=narrower)
+
+
+def _for_joint_test(grid: Grid, variation: Variation) -> Uncertainty:
+    """A joint test does not ask the halves to agree, so it keeps the whole allowance for reuse."""
+    found = uncertainty(grid, variation)
+    if found.training is None or grid.scores.is_collapse:
+        return found
+    whole, training = uncertainty(grid, "test speakers").spread, found.training
+    bound = replace(
+        training.by_quality, variance=np.maximum(training.by_quality.variance, whole.variance)
+    )
+    return replace(found, spread=whole, training=replace(training, by_quality=bound))
+
+
+def _effect(
+    question: Question, tested: Callable[[Variation], Uncertainty], projection: np.ndarray
+) -> FactorEffect | None:
+    if (
+        not question.gives_verdicts
+        or np.isnan((found := tested(question.variation)).spread.variance).any()
+    ):
+        return None
+    narrower = np.nan
+    if question.variation == "speakers" and question.scope.resplit:
+        narrower = joint_test(tested("seeds"), projection).p
+    low, high = found.limits()
+    widths = (high - low) / 2 / stdtrit(np.inf, 0.975)
+    return FactorEffect(
+        test=joint_test(found, projection),
+        p_these_speakers=narrower,
+        effects=projection @ found.gap.diagonal(),
+        dimensions=round(np.trace(projection)),
+        noise=float(np.trace(covariance(found.spread.variance, projection))),
+        covariance=covariance(widths**2, projection),
     )
 
 
-def without_verdicts(table: pd.DataFrame) -> pd.DataFrame:
-    """For scores chosen on the test speakers, which no p-value here is valid for."""
-    blank = ["p", "p_adjusted", "p_these_speakers", "statistic"]
-    blank += ["low", "high"] if "difference" in table else []
-    return table.assign(**{column: np.nan for column in blank if column in table})
-
-
-def _complete(level: np.ndarray, stratum: np.ndarray, usable: np.ndarray) -> np.ndarray:
-    """The usable cells of strata that hold every level that is usable anywhere."""
-    present = np.bincount(stratum, usable)
-    return np.asarray(usable & (present[stratum] == len(np.unique(level[usable]))))
-
-
-def _averages(level: np.ndarray, cells: np.ndarray) -> sparse.csr_array:
-    counts = np.bincount(level, cells)
-    return indicator(level, len(counts), cells / np.maximum(counts[level], 1))
+def _spoken(factor: str) -> str:
+    return "pairing" if factor == PAIRING else factor

@@ -1,27 +1,25 @@
-"""The design of a table of runs: its cells, and what repeats within them."""
+"""A table of runs as the fitted models need it: codes for its factors, cells and repetitions."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from depool_stats.results.schema import RUN_KEY
 from depool_stats.stats.design.table import RunTable
-from depool_stats.stats.uncertainty.variance import MIN_CORPORA
 
 FACTORS = ("architecture", "backbone", "corpus")
-USUAL_REUSE = 1 / 3  # test speakers for each training speaker in a 60/20/20 split
 
 
-class Design:
+class Factors:
     """Integer codes for runs. Seeds sit within splits, and splits within corpora.
 
     A corpus's `unit` is what is drawn afresh: the split, or the seed where there is one split.
+    With `many_corpora`, the corpora are a sample from many too.
     """
 
-    def __init__(self, table: RunTable) -> None:
-        self.table = table
+    def __init__(self, table: RunTable, many_corpora: bool = False) -> None:
+        self.table, self.many_corpora = table, many_corpora
         self.codes: dict[str, np.ndarray] = {}
         self.levels: dict[str, np.ndarray] = {}
         for column in RUN_KEY:
@@ -41,13 +39,11 @@ class Design:
         self.cell_units = distinct(self.codes["unit"], self.cell)
 
     def joint(self, *columns: str) -> np.ndarray:
-        return joint([self.codes[column] for column in columns])
+        """[run]: a code for each combination of these columns' levels; with none, 0 for all."""
+        return joint([0 * self.codes["corpus"], *(self.codes[column] for column in columns)])
 
     def count(self, column: str) -> int:
         return len(self.levels[column])
-
-    def cell_means(self, values: np.ndarray) -> np.ndarray:
-        return np.bincount(self.cell, values) / self.cell_runs
 
     def optional(self, column: str) -> np.ndarray:
         """A column of numbers, all NaN if the table lacks it."""
@@ -60,34 +56,8 @@ class Design:
         return [factor for factor in FACTORS if self.count(factor) > 1]
 
     @property
-    def many_corpora(self) -> bool:
-        """Whether the corpora count as a sample, so that statements cover new ones."""
-        return self.count("corpus") >= MIN_CORPORA
-
-    @property
     def repeats_splits(self) -> bool:
         return bool((self.cell_runs > self.cell_units).any())
-
-    @cached_property
-    def seeds(self) -> np.ndarray:
-        return distinct(self.codes["seed"], self.codes["corpus"])
-
-    @cached_property
-    def crossed(self) -> np.ndarray:
-        """For each corpus, whether its seeds come back in several splits."""
-        return distinct(self.joint("unit", "seed"), self.codes["corpus"]) > self.seeds
-
-    @cached_property
-    def reuse(self) -> np.ndarray:
-        """Nadeau and Bengio's ratio of test to training speakers, for each corpus; 0 if one split.
-
-        Without the sizes it is the larger of ours and that of k-fold cross-validation.
-        """
-        assumed = np.maximum(USUAL_REUSE, 1 / np.maximum(self.splits - 1, 1))
-        train = self.optional("train_speakers")
-        ratios = self.optional("test_speakers") / np.where(train > 0, train, np.nan)
-        known = known_means(ratios, self.codes["corpus"])
-        return np.where(known > 0, known, assumed) * self.resplit
 
 
 def joint(codes: Sequence[np.ndarray]) -> np.ndarray:

@@ -1,77 +1,128 @@
-"""Intervals for the share of runs with some outcome, when runs share splits and speakers.
+"""Rates of collapse by factor and by cell, with intervals that allow for shared speakers.
 
-Korn and Graubard's: the exact binomial interval at the number of independent runs that would
-give the same variance.
+They are Korn and Graubard's: the exact binomial interval at the number of independent runs that
+would be as precise.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from scipy.special import stdtrit
 
-from depool_stats.stats.effects.factors import distinct, joint
-from depool_stats.stats.effects.replication import NEW_CORPORA, Replication, indicator
-from depool_stats.stats.effects.reuse import OF_LEVEL
+from depool_stats.stats.effects.factor_tests import FactorTests
+from depool_stats.stats.effects.factors import FACTORS, Factors, distinct, joint, known_means
+from depool_stats.stats.uncertainty.allowances import (
+    LEAST_SPLIT_EFFECT,
+    LEAST_SPLIT_EFFECT_LASTING,
+    MIN_CORPORA,
+)
+from depool_stats.stats.uncertainty.estimates import means_by
 from depool_stats.stats.uncertainty.intervals import ALPHA
+from depool_stats.stats.wording.scope import INDEPENDENT_RUNS, THIS_SEED, covers
 
-# Rare outcomes show no spread between splits, so this much is always assumed, in log odds.
-ASSUMED_SPLIT_SD = 1.0
-FEW_CORPORA_WITH_OUTCOME = 5
-
-
-@dataclass(frozen=True)
-class Rates:
-    """Arrays [group]: the runs with the outcome, all runs, the 95% limits and their scope."""
-
-    events: np.ndarray
-    runs: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
-    covers: np.ndarray
-
-    @property
-    def rate(self) -> np.ndarray:
-        return self.events / self.runs
+_FIGURES = ["collapsed", "runs", "rate", "low", "high", "test_speakers", "rate_held_out"]
+_CELL_KEY = ["corpus", "backbone", "architecture"]
+RATE_COLUMNS = ["factor", "level", *_FIGURES, "covers"]
+CHANCE_COLUMNS = ["chance", "chance_low", "chance_high"]
+CELL_COLUMNS = [*_CELL_KEY, *_FIGURES, *CHANCE_COLUMNS]
 
 
-def exact_interval(rate: np.ndarray, runs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Clopper and Pearson's 95% interval; `runs` need not be whole."""
+def exact_interval(
+    rate: np.ndarray, runs: np.ndarray, alpha: float = ALPHA
+) -> tuple[np.ndarray, np.ndarray]:
+    """Clopper and Pearson's interval; `runs` need not be whole."""
     from statsmodels.stats.proportion import proportion_confint
 
-    return proportion_confint(rate * runs, runs, ALPHA, method="beta")
+    return proportion_confint(rate * runs, runs, alpha, method="beta")
 
 
-def rates_by(replication: Replication, group: np.ndarray) -> Rates:
-    """The rate of a 0/1 response in each group; `group` holds the code of each cell."""
-    design = replication.design
-    runs = np.bincount(group, design.cell_runs)
-    cell_events = np.rint(replication.means * design.cell_runs)
-    events = np.bincount(group, cell_events)
-    rate = events / runs
-    found = replication.estimate(indicator(group, len(runs), design.cell_runs / runs[group]))
+def rate_tables(factors: Factors, tests: FactorTests) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rates, overall first; and the cells, whose chances are left empty."""
+    given = [factor for factor in FACTORS if factor in factors.table.given]
+    tables = [rates_by(factors, tests, []).assign(factor="overall", level="all")]
+    for factor in given:
+        rows = rates_by(factors, tests, [factor])
+        tables.append(rows.assign(factor=factor, level=rows[factor]))
+    if "seed" in factors.table.given:
+        rows = _counts(factors, factors.codes["seed"]).assign(level=factors.levels["seed"])
+        rows["low"], rows["high"] = exact_interval(
+            rows["rate"], rows["runs"], tests.question.options.alpha
+        )
+        rows = rows.sort_values("level", key=lambda names: names.str.len(), kind="stable")  # 9, 10
+        tables.append(rows.assign(factor="seed", covers=THIS_SEED))
+    cells = rates_by(factors, tests, _CELL_KEY)
+    names = cells[[key for key in _CELL_KEY if key in given]].to_numpy()
+    tables.append(cells.assign(factor="cell", level=list(map(" / ".join, names))))
+    rates = pd.concat([table[RATE_COLUMNS] for table in tables], ignore_index=True)
+    return rates, cells.reindex(columns=CELL_COLUMNS)
 
-    # A part is a group's runs on one corpus. The design effect, by which the variance exceeds the
-    # binomial one, is held between `least` and `most`. Each is 1 + correlation × exposure.
-    part = joint([group, design.cell_codes["corpus"]])
+
+def rates_by(factors: Factors, tests: FactorTests, by: Sequence[str]) -> pd.DataFrame:
+    """A row for each combination of the factors in `by`, in the order of `Factors.joint`."""
+    question = tests.question_about(by[0] if by else "architecture")
+    alpha, group = question.options.alpha, factors.joint(*by)
+    first = np.unique(group, return_index=True)[1]
+    rows = _counts(factors, group).assign(
+        **{f: factors.levels[f][factors.codes[f][first]] for f in by}
+    )
+    precision = means_by(question, by)
+    if by:
+        precision = rows[list(by)].merge(precision, how="left")
+    width, runs, rate = (
+        precision["half_width"].to_numpy(),
+        rows["runs"].to_numpy(),
+        rows["rate"].to_numpy(),
+    )
+
+    # The design effect, by which the variance exceeds the binomial one.
+    across = question.variation == "corpora"
+    least, most = _design_effect_range(factors, group, across)
+    binomial = stdtrit(np.maximum(runs - 1, 1), 1 - alpha / 2) ** 2 * rate * (1 - rate) / runs
+    effect = np.clip(width**2 / np.maximum(binomial, 1e-30), least, np.maximum(most, least))
+    effect = np.where(binomial > 0, effect, least)
+    rows["low"], rows["high"] = exact_interval(
+        rate, runs / np.where(np.isfinite(width), effect, 1), alpha
+    )
+    scope = replace(question.scope, strata=1, corpora=question.scope.corpora if across else 1)
+    return rows.assign(covers=np.where(np.isfinite(width), covers(scope), INDEPENDENT_RUNS))
+
+
+def _counts(factors: Factors, group: np.ndarray) -> pd.DataFrame:
+    """`group` [run] numbers the rows. Beside each rate is the size of its test sets."""
+    collapsed, runs = np.bincount(group, factors.table.scores("collapsed")), np.bincount(group)
+    return pd.DataFrame(
+        {
+            "collapsed": collapsed.astype(int),
+            "runs": runs,
+            "rate": collapsed / runs,
+            "test_speakers": known_means(factors.optional("test_speakers"), group),
+            "rate_held_out": known_means(factors.optional("collapsed_held_out"), group),
+        }
+    )
+
+
+def _design_effect_range(
+    factors: Factors, group: np.ndarray, across_corpora: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """[group]: the least assumed, since rare outcomes show no spread; and the most possible.
+
+    A part is a group's runs on one corpus. At worst, each part counts as one run.
+    """
+    corpus, runs = factors.codes["corpus"], np.bincount(group)
+    part = joint([group, corpus])
     first = np.unique(part, return_index=True)[1]
-    owner, reuse = group[first], OF_LEVEL * design.reuse[design.cell_codes["corpus"][first]]
-    size = np.bincount(part, design.cell_runs)
-    units = distinct(design.codes["unit"], part[design.cell])
-    exposure = np.bincount(owner, size * (size / units - 1 + size * reuse)) / runs
-    unseen = 1 - (ALPHA / 2) ** (1 / runs)
-    spread = ASSUMED_SPLIT_SD**2 * unseen * (1 - unseen)
-    least = 1 + spread / (1 + spread) * exposure
-
-    across = found.covers == NEW_CORPORA
-    part_events = np.bincount(part, cell_events)
-    mixed = np.minimum(np.bincount(owner, part_events > 0), np.bincount(owner, part_events < size))
-    # At worst, a corpus counts as one run.
+    owner, size, units = group[first], np.bincount(part), distinct(factors.codes["unit"], part)
     most = np.bincount(owner, size**2) / runs
-    least = np.where(across & (mixed < FEW_CORPORA_WITH_OUTCOME), most, least)
-
-    binomial = np.maximum(rate * (1 - rate), 1e-300) / runs
-    t_design, t_binomial = stdtrit(np.maximum([found.df, runs - 1], 1), ALPHA / 2)
-    effect = found.variance / binomial * (t_design / t_binomial) ** 2
-    effect = np.clip(effect, least, np.maximum(most, least))
-    low, high = exact_interval(rate, runs / np.where(found.df > 0, effect, 1.0))
-    return Rates(events.astype(int), runs.astype(int), low, high, found.covers)
+    # The effect is 1 + the correlation of two runs × the number of runs that each is tied to.
+    lasting = LEAST_SPLIT_EFFECT_LASTING * factors.resplit[corpus[first]]
+    tied = np.bincount(owner, size * (size / units - 1 + size * lasting)) / runs
+    unseen = 1 - (ALPHA / 2) ** (1 / runs)
+    spread = LEAST_SPLIT_EFFECT**2 * unseen * (1 - unseen)
+    least = 1 + spread / (1 + spread) * tied
+    if across_corpora:  # a few corpora with the rarer outcome cannot show how corpora vary
+        events = np.bincount(part, factors.table.scores("collapsed"))
+        with_both = np.minimum(np.bincount(owner, events > 0), np.bincount(owner, events < size))
+        least = np.where(with_both < MIN_CORPORA, most, least)
+    return least, most

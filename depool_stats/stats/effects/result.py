@@ -7,6 +7,7 @@ import pandas as pd
 
 from depool_stats.splits import Selection
 from depool_stats.stats.effects.variance_shares import Share
+from depool_stats.stats.uncertainty.scope import Scope
 from depool_stats.stats.wording.display import Displayed
 
 
@@ -20,7 +21,7 @@ class Contrast(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _Model(Displayed):
+class Model(Displayed):
     """A table that the design cannot support is empty, a test has no p, and `notes` says why.
 
     `tests`, `contrasts`: one test a factor; paired differences, with simultaneous intervals.
@@ -33,7 +34,9 @@ class _Model(Displayed):
     variance: pd.DataFrame
     luck: Share | None
     converged: bool
+    scope: Scope | None  # of the tests; None where nothing was repeated
     covers: str
+    alpha: float
     selection: Selection
     summary: list[str]
     notes: list[str]
@@ -48,7 +51,7 @@ class _Model(Displayed):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CollapseModel(_Model):
+class CollapseModel(Model):
     """How often runs collapse, and what it depends on.
 
     `runs` counts those with a known outcome; `diverged` and `failed` ones are apart.
@@ -71,7 +74,7 @@ class CollapseModel(_Model):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ScoreModel(_Model):
+class ScoreModel(Model):
     """What a score depends on.
 
     `parts` splits each score into how often training works and how good it is when it does.

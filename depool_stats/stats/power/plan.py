@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,19 +11,19 @@ from scipy.special import chdtri
 
 from depool_stats.errors import InputError
 from depool_stats.metrics.names import metric_label
-from depool_stats.stats.design.arranging import build_grid
-from depool_stats.stats.design.grid import Factor, Grid
-from depool_stats.stats.design.run_scores import Scale
-from depool_stats.stats.design.table import Source, normalise
+from depool_stats.stats.comparison import pair_options
+from depool_stats.stats.design.chance import CHANCE
+from depool_stats.stats.design.table import Source, run_table
 from depool_stats.stats.power.projection import Projection
 from depool_stats.stats.power.result import MOST_SEEDS, Plan
-from depool_stats.stats.uncertainty.contrasts import DEFAULT_MARGIN, Options, contrast
+from depool_stats.stats.uncertainty.contrasts import against_chance, contrast
 from depool_stats.stats.uncertainty.intervals import ALPHA, POWER
-from depool_stats.stats.uncertainty.variance import headline
-from depool_stats.stats.wording.scope import TEST_SELECTED, UNMEASURED, coverage
+from depool_stats.stats.uncertainty.question import Options, Question, ask
+from depool_stats.stats.uncertainty.scope import Reach
+from depool_stats.stats.uncertainty.variance import uncertainty
+from depool_stats.stats.wording.notes import Note, Remark
+from depool_stats.stats.wording.scope import TEST_SELECTED, UNMEASURED, covers
 from depool_stats.text import listed
-
-__all__ = ["Plan", "plan"]
 
 # In tens, since a sweep tests its speakers evenly only then.
 _SEEDS = [*range(10, 100, 10), *range(100, MOST_SEEDS + 1, 50)]
@@ -37,52 +38,73 @@ def plan(
     metric: str | None = None,
     higher_is_better: bool | None = None,
     *,
-    difference: float = DEFAULT_MARGIN,
+    difference: float | None = None,
     pair: Sequence[str] | None = None,
-    factor: Factor = "architecture",
-    scale: Scale = "auto",
-    seed: int = 0,
+    **options: Any,
 ) -> Plan:
     """Project the measured variances to larger studies of the same design.
 
-    The figures are for the median pair of the table, or for `pair`. The other options are `rank`'s.
+    The figures are for the median pair of the table, or for `pair`, one of which may be `chance`.
+    `difference` defaults to the margin, or on an unknown scale to the difference seen now. The
+    other options are `rank`'s.
     """
-    if not 0 < difference < np.inf:
+    if difference is not None and not 0 < difference < np.inf:
         raise InputError(f"The difference must be above zero, not {difference}.")
-    source = normalise(table, metric)
-    grid = build_grid(source, *source.choose(metric, higher_is_better), factor, scale)
-    if source.selection == "test":
+    source, pair = run_table(table, metric), None if pair is None else list(map(str, pair))
+    if pair is not None:
+        if len(pair) != 2:
+            raise InputError(f"The pair must be two names, not {len(pair)}.")
+        options = pair_options(source, pair[0], pair[1], options)
+    question = ask(source, source.choose(metric, higher_is_better), Options(**options))
+    if not question.gives_verdicts:
         raise InputError(f"{TEST_SELECTED} Plan from a sweep with --protocol crossval.")
-    if difference > (reach := grid.scores.bounds[1] - grid.scores.bounds[0]):
+    question, pairs, level = _planned_tests(question, pair)
+    now, notes = uncertainty(question.grid, question.variation).map(lambda m: m[pairs]), []
+    if difference is None:
+        difference = question.options.margin or question.grid.scores.metric.margin
+    if difference is None:
+        difference = float(f"{np.median(np.abs(now.gap)) or np.median(now.detectable(level)):.2g}")
+        notes.append(Note.of(Remark.PLANNED_OBSERVED))
+    if difference > (reach := question.grid.scores.bounds[1] - question.grid.scores.bounds[0]):
         raise InputError(f"Scores differ by {reach:g} at most, not {difference:g}. 5% is 0.05.")
-    bootstrap = contrast(grid, headline(grid), Options(seed=seed)).bootstrap
-    pairs = _pairs(grid, pair) & np.isfinite(bootstrap.uncertainty.variance)
-    if not pairs.any():
-        raise InputError(UNMEASURED)
-    projection = Projection(grid)
+    projection = Projection(question)
 
     @cache
     def outlook(seeds: int, size: float) -> tuple[float, float]:
-        spread = projection.at(seeds, size)
-        found = spread.power(difference, bootstrap.level), spread.detectable(bootstrap.level)
-        return float(np.median(found[0][pairs])), float(np.median(found[1][pairs]))
+        later = projection.at(seeds, size).map(lambda matrix: matrix[pairs])
+        found = later.power(difference, level), later.detectable(level)
+        return float(np.median(found[0])), float(np.median(found[1]))
 
-    df = np.median(np.broadcast_to(bootstrap.uncertainty.df, pairs.shape)[pairs])
-    return _search(projection, outlook, difference, list(_notes(projection, pair, df)))
+    notes += _notes(projection, pair, float(np.median(now.spread.df)))
+    return _search(projection, outlook, difference, list(notes))
 
 
-def _pairs(grid: Grid, pair: Sequence[str] | None) -> np.ndarray:
-    if len(grid.systems) < 2:
+def _planned_tests(
+    question: Question, pair: Sequence[str] | None
+) -> tuple[Question, np.ndarray, float]:
+    """The question that the tests answer, their entries [a, b], and the level of each."""
+    grid = question.grid
+    chosen = np.isin(grid.systems, grid.systems if pair is None else pair)
+    with_chance = CHANCE in pair if pair else question.options.against == CHANCE
+    if with_chance and CHANCE not in grid.systems:
+        if (chance := against_chance(question)) is None:
+            raise InputError("These results cannot be tested against chance.")
+        question, entries, level = question.about(chance.grid), np.diag(chosen), chance.level
+    elif len(grid.systems) < 2:
         raise InputError(f"A plan needs two {grid.factor}s, to see how their difference varies.")
-    names = set(grid.systems if pair is None else map(str, pair))
-    if pair is not None and (len(names) != 2 or not names <= set(grid.systems)):
-        raise InputError(f"The pair must be two of these: {listed(grid.systems, 30)}.")
-    chosen = np.isin(grid.systems, list(names))
-    return np.triu(chosen[:, None] & chosen, 1)
+    else:
+        entries = np.triu(question.family & chosen[:, None] & chosen)
+        level = contrast(question).level
+    if not entries.any():
+        raise InputError(f"The pair must include the reference, {question.options.against}.")
+    entries &= np.isfinite(uncertainty(question.grid, question.variation).spread.variance)
+    if not entries.any():
+        raise InputError(UNMEASURED)
+    return question, entries, level
 
 
 def _search(projection: Projection, outlook: _Outlook, difference: float, notes: list[str]) -> Plan:
-    grid, seeds = projection.grid, projection.seeds
+    grid, seeds = projection.question.grid, projection.seeds
     # With one run a cell, nothing tells what seeds contribute.
     repeated = any(corpus.present.sum(2).max() > 1 for corpus in grid.corpora)
     counts = [seeds, *(count for count in _SEEDS if count > seeds and repeated)]
@@ -105,10 +127,10 @@ def _search(projection: Projection, outlook: _Outlook, difference: float, notes:
     ]
     speakers_needed, corpora_needed = projection.grown(size_needed) if size_needed else (None, None)
     return Plan(
-        metric=grid.scores.metric,
-        label=metric_label(grid.scores.metric, grid.scores.relative),
+        metric=grid.scores.metric.name,
+        label=metric_label(grid.scores.metric.name, grid.scores.relative),
         difference=difference,
-        covers=coverage(grid, headline(grid)),
+        covers=covers(projection.question.scope),
         seeds=seeds,
         speakers=projection.grown(1)[0],
         power=outlook(seeds, 1)[0],
@@ -126,24 +148,24 @@ def _search(projection: Projection, outlook: _Outlook, difference: float, notes:
     )
 
 
-def _notes(projection: Projection, pair: Sequence[str] | None, df: float) -> Iterator[str]:
-    grid = projection.grid
-    which = "a typical pair" if pair is None else listed(list(map(str, pair)))
-    among = f"{which} among {len(grid.systems)} {grid.factor}s"
-    yield (
-        f"The figures are for {among if len(grid.systems) > 2 else 'this pair'}, and a verdict "
-        f"that covers {coverage(grid, headline(grid))}."
-    )
+def _notes(projection: Projection, pair: Sequence[str] | None, df: float) -> Iterator[Note]:
+    question, grid = projection.question, projection.question.grid
+    chance = against_chance(question)
+    if chance is not None and "better" not in chance.verdict:
+        yield Note.of(Remark.NOTHING_LEARNT)
+    which = "a typical pair" if pair is None else listed(pair)
+    if len(grid.systems) > 2:
+        which += f" among {len(grid.systems)} {grid.factor}s"
+    elif pair is None:
+        which = "this pair"
+    yield Note.of(Remark.PLANNED_FOR, pair=which, covers=covers(question.scope))
     if (doubt := df / chdtri(df, 1 - ALPHA)) >= 2:
-        yield (
-            f"This study is small: the true variance could be {doubt:.0f} times the measured one, "
-            "and the needs with it. Plan again when there are more runs."
-        )
-    if not projection.can_grow:
-        yield "To plan for speakers, give per-speaker predictions or several splits."
-    elif headline(grid) != "corpora":
-        yield "More speakers also train better models, which can change the difference."
+        yield Note.of(Remark.SMALL_STUDY, times=doubt)
+    if not projection.can_grow and question.options.over != "seeds":
+        yield Note.of(Remark.CANNOT_GROW)
+    elif projection.reach in (Reach.SPEAKERS, Reach.TEST_SPEAKERS):
+        yield Note.of(Remark.BETTER_MODELS)
         if any(corpus.speakers and corpus.split_count == 1 for corpus in grid.corpora):
-            yield "Rotating folds would test every speaker without recruiting any."
+            yield Note.of(Remark.ROTATE)
     if projection.assumes_seed_noise:
-        yield "No split was trained twice, so half the noise is assumed to be the seed's."
+        yield Note.of(Remark.ASSUMED_SEED_NOISE)

@@ -1,4 +1,8 @@
-"""The uncertainty that the same design would have with more seeds, speakers or corpora."""
+"""The uncertainty that the same design would have with more seeds, speakers or corpora.
+
+`more` multiplies the seeds, and `size` the speakers or corpora. Each corpus's sums of squares are
+scaled to the larger study, and then go through the ranking's own engine.
+"""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -6,147 +10,157 @@ from math import ceil
 
 import numpy as np
 
-from depool_stats.stats.design.grid import CorpusGrid, Grid
-from depool_stats.stats.uncertainty.intervals import Uncertainty
-from depool_stats.stats.uncertainty.speakers import (
-    USUAL_FOLDS,
-    SpeakerSums,
-    has_speaker_sums,
-    nadeau_bengio,
-    speaker_sums,
-    tested_share,
-)
+from depool_stats.splits import MOST_HALVINGS, SEEDS_PER_HALVING
+from depool_stats.stats.design.grid import CorpusGrid
+from depool_stats.stats.uncertainty.allowances import PLANNED_LASTING, PLANNED_SEED_NOISE
+from depool_stats.stats.uncertainty.intervals import Spread, Uncertainty
+from depool_stats.stats.uncertainty.question import Question
+from depool_stats.stats.uncertainty.scope import Reach
 from depool_stats.stats.uncertainty.squares import Part, add_up
+from depool_stats.stats.uncertainty.sums import RunSums, SpeakerSums, Sums, can_resample
 from depool_stats.stats.uncertainty.variance import (
-    headline,
+    Variances,
+    Variation,
+    all_sums,
+    averaged,
     shared_seeds,
     uncertainty,
     unseen_collapse,
-    unseen_speakers,
-    within_corpus,
+    variances,
+    within_corpora,
 )
-from depool_stats.stats.wording.scope import reaches_speakers
-
-# What a small study cannot measure, at the values of simulated learners: the share of the test
-# speakers' variance that is seed noise, and of the rest the share that redrawn folds would keep.
-ASSUMED_SEED_NOISE = 0.5
-ASSUMED_LASTING = 0.6
 
 
 @dataclass(frozen=True, eq=False)
 class Projection:
-    grid: Grid
-    _variances: dict[float, np.ndarray] = field(default_factory=dict, init=False)
+    question: Question
+    _within_by_seeds: dict[float, np.ndarray] = field(default_factory=dict, init=False)
 
     @cached_property
     def seeds(self) -> int:
         """Of a typical cell; a seed that is run on several folds counts once."""
-        counts = [
-            len(np.unique(corpus.seeds[cell]))
-            for corpus in self.grid.corpora
-            for cell in corpus.present[:, 0]
-        ]
-        return int(np.median(counts))
+        corpora = self.question.grid.corpora
+        counts = [len(np.unique(c.seeds[cell])) for c in corpora for cell in c.present[:, 0]]
+        return int(np.median([count for count in counts if count]))
 
     @property
     def assumes_seed_noise(self) -> bool:
-        return any(has_speaker_sums(c) and not _repeats_splits(c) for c in self.grid.corpora)
+        return any(can_resample(c) and not _repeats_splits(c) for c in self.question.grid.corpora)
+
+    @cached_property
+    def reach(self) -> Reach:
+        return self.question.scope.reach
 
     @property
     def can_grow(self) -> bool:
-        """Whether the table tells what a larger sample would do."""
-        return headline(self.grid) == "corpora" or reaches_speakers(self.grid)
+        """Whether the verdict is about a sample that could be larger."""
+        return self.reach != Reach.SEEDS
 
     def grown(self, size: float) -> tuple[int | None, int | None]:
         """The tested speakers or the corpora that a size stands for."""
-        corpora = self.grid.corpora
-        if headline(self.grid) == "corpora":
-            return None, ceil(len(corpora) * size)
-        tested = [len(corpus.speakers.positive) for corpus in corpora if corpus.speakers]
-        return ceil(sum(tested) * size) if len(tested) == len(corpora) else None, None
+        grid = self.question.grid
+        if self.reach == Reach.CORPORA:
+            return None, ceil(len(grid.corpora) * size)
+        tested = [len(corpus.speakers.positive) for corpus in grid.corpora if corpus.speakers]
+        if len(tested) < len(grid.corpora):
+            return None, None
+        return ceil(round(np.sum(tested / grid.repeats) * size, 6)), None
 
     def at(self, seeds: float, size: float) -> Uncertainty:
-        """`size` multiplies the speakers, or the corpora where the verdict covers other corpora."""
-        grid, more = self.grid, seeds / self.seeds
-        if headline(grid) != "corpora":
-            return self._within(more, size)
-        if more not in self._variances:  # within the corpora, which takes a pass over all of them
-            self._variances[more] = self._within(more, 1).variance
-        now, later = uncertainty(grid, "corpora"), self._variances[more]
-        redrawn = np.nan_to_num(uncertainty(grid, "seeds").variance)
-        shared = shared_seeds(grid).variance
-        across = np.maximum(now.variance - redrawn, 0) + (redrawn - shared) / more
-        total = add_up(
-            [Part(across / size, size * len(grid.corpora) - 1), self._shared_seeds(more)]
+        grid, more = self.question.grid, seeds / self.seeds
+        if self.reach != Reach.CORPORA:
+            return self._within(self.question.variation, more, size)
+        if more not in self._within_by_seeds:  # which takes a pass over all the corpora
+            self._within_by_seeds[more] = self._within("test speakers", more, 1).spread.variance
+        now, shared = uncertainty(grid, "corpora"), shared_seeds(grid)
+        redrawn = np.nan_to_num(uncertainty(grid, "seeds").spread.variance)
+        across = np.maximum(now.spread.variance - redrawn, 0) + (redrawn - shared.variance) / more
+        corpora = Part(across / size, size * grid.distinct_corpora - 1)
+        total, within = add_up([corpora, averaged(shared, more)]), self._within_by_seeds[more]
+        floor = np.fmax(unseen_collapse(grid, more * size), np.sqrt(within / size))
+        return Uncertainty(now.gap, Spread(total.variance, total.df, floor))
+
+    def _within(self, variation: Variation, more: float, size: float) -> Uncertainty:
+        grid = self.question.grid
+        if variation == "speakers" and not grid.has_halves:
+            variation = "test speakers"
+        each = (
+            self._corpus(corpus, sums, variation, more, size)
+            for corpus, sums in zip(grid.corpora, all_sums(grid), strict=True)
         )
-        floor = np.fmax(unseen_collapse(grid, more * size), np.sqrt(later / size))
-        return Uncertainty(total.variance, total.df, floor)
+        return within_corpora(grid, each, variation, more, size)
 
-    def _within(self, more: float, size: float) -> Uncertainty:
-        total = add_up(_projected(corpus, more, size) for corpus in self.grid.corpora)
-        total = add_up([total.times(len(self.grid.corpora) ** -2), self._shared_seeds(more)])
-        floor = np.maximum(unseen_collapse(self.grid, more), unseen_speakers(self.grid) / size)
-        return Uncertainty(total.variance, total.df, floor)
-
-    def _shared_seeds(self, more: float) -> Part:
-        return _averaged(shared_seeds(self.grid), more)
-
-
-def _projected(corpus: CorpusGrid, more: float, size: float) -> Part:
-    if not has_speaker_sums(corpus):
-        return _runs_alone(corpus, more, size)
-    now = corpus.cached("speaker sums", lambda: speaker_sums(corpus))
-    return _with_predictions(corpus, now, more, size)
-
-
-def _averaged(part: Part, more: float) -> Part:
-    """Over `more` times as many independent observations."""
-    return Part(part.variance / more, (np.asarray(part.df) + 1) * more - 1)
+    def _corpus(
+        self, corpus: CorpusGrid, sums: Sums, variation: Variation, more: float, size: float
+    ) -> Variances:
+        now = variances(sums, variation, self.question.grid)
+        if more == size == 1:
+            return now
+        if sums.speakers is not None and variation != "seeds":
+            sums = _with_predictions(corpus, sums, sums.speakers, more, size)
+        else:
+            sums = _runs_alone(sums, more, size)
+        later = variances(sums, variation, self.question.grid)
+        if not (now.halves and now.by_collapse and now.by_quality):
+            return later
+        # What training speakers do falls only with more of them; more seeds measure it better.
+        by_collapse, by_quality = (
+            add_up([later.main, Part((bound.variance - now.main.variance) / size, sums.runs.df)])
+            for bound in (now.by_collapse, now.by_quality)
+        )
+        draws = max(now.halves.df, min(self.seeds * more // SEEDS_PER_HALVING, MOST_HALVINGS))
+        halves = Part(later.main.variance, draws)
+        return replace(later, by_collapse=by_collapse, by_quality=by_quality, halves=halves)
 
 
 def _repeats_splits(corpus: CorpusGrid) -> bool:
     return bool(corpus.present.sum(2).max() > corpus.split_count)
 
 
-def _runs_alone(corpus: CorpusGrid, more: float, size: float) -> Part:
-    runs = within_corpus(corpus, speakers=False)
-    if corpus.split_count == 1:
-        return _averaged(runs, more)
-    splits = _averaged(runs, more).times(1 / size)
-    return nadeau_bengio(splits, corpus.split_count * more, corpus)
+def _runs_alone(sums: Sums, more: float, size: float) -> Sums:
+    """Each further seed brings a split of its own, unless all share one."""
+    splits = sums.design.splits * more if sums.design.splits > 1 else 1
+    runs = sums.runs.map(lambda matrix: matrix / (more * size))
+    runs = replace(runs, df=(sums.runs.df + 1) * more - 1)
+    return replace(sums, design=replace(sums.design, splits=splits), runs=runs)
 
 
-def _with_predictions(corpus: CorpusGrid, now: SpeakerSums, more: float, size: float) -> Part:
-    if more == size == 1:
-        return now.total()
-    repeated = _repeats_splits(corpus)
-    noise = now.seed_noise if repeated else ASSUMED_SEED_NOISE * now.split_by_split
-    noise = np.minimum(noise, now.tested)
-    steady, passes, more_splits, more_tested = now.tested - noise, now.passes, 1.0, 1.0
-    if corpus.split_count > 1:
+def _with_predictions(
+    corpus: CorpusGrid, sums: Sums, now: SpeakerSums, more: float, size: float
+) -> Sums:
+    """Seed noise falls with the seeds, a split's own with the splits, and all with `size`."""
+    repeated, tested = _repeats_splits(corpus), np.maximum(now.tested, 0)
+    noise = now.seed_noise if repeated else PLANNED_SEED_NOISE * now.split_by_split
+    noise = np.minimum(noise, tested)
+    steady, passes, more_splits, more_tested = tested - noise, now.passes, more, 1.0
+    if (splits := corpus.split_count) > 1:
         # A sweep trains each split twice before it redraws the folds.
-        splits, a_split_a_seed = corpus.split_count, len(set(corpus.seeds)) == len(corpus.seeds)
-        folds = USUAL_FOLDS if a_split_a_seed else 1 / tested_share(corpus)
+        folds = (corpus.speakers.folds if corpus.speakers else 1) / sums.design.test_share
         later = splits * more if repeated else max(min(splits * more, folds), splits * more / 2)
         more_splits = max(later / splits, 1)
-        more_tested = max(min(later, folds) / min(splits, folds), 1)
-        passes *= more_splits / more_tested
-        lasting = ASSUMED_LASTING * steady
+        per_run = sums.design.test_share
+        more_tested = max(min(later * per_run, 1) / min(splits * per_run, 1), 1)
+        passes *= max(later / folds, 1) / max(splits / folds, 1)
+        # What splits share shows where a speaker is tested by several of them.
+        tests = splits * per_run
+        lasting = PLANNED_LASTING * steady
         if now.passes >= 2:
-            lasting = np.clip((now.tested - now.split_by_split) / (1 - 1 / now.passes), 0, steady)
+            lasting = np.clip((tested - now.split_by_split) / (1 - 1 / tests), 0, steady)
         steady = lasting / more_tested + (steady - lasting) / more_splits
-    tested = (steady + noise / more) / size
-    shrunk = np.divide(tested, now.tested, out=np.zeros_like(tested), where=now.tested > 0)
-    # Up to its own sampling error, the excess of whole runs is the test speakers' noise again.
-    excess = now.whole_runs
-    chance = np.minimum(excess.variance, now.split_by_split * np.sqrt(2 / np.maximum(excess.df, 1)))
-    runs = (chance / size + excess.variance - chance) / more
-    runs_df = (np.asarray(excess.df) + 1) * (more_splits if corpus.split_count > 1 else more) - 1
-    return replace(
+    shrunk = (steady + noise / more) / size / np.maximum(tested, 1e-300)
+    speakers = replace(
         now,
-        by_class=[Part(p.variance * shrunk, p.df * size * more_tested) for p in now.by_class],
+        of_positives=now.of_positives * shrunk,
+        of_negatives=now.of_negatives * shrunk,
+        positives_df=now.positives_df * size * more_tested,
+        negatives_df=now.negatives_df * size * more_tested,
         seed_noise=noise / more / size,
-        whole_runs=Part(runs, runs_df),
-        collapse=Part(now.collapse.variance / size, now.collapse.df * more),
+        explained=0 * now.explained,
         passes=passes,
-    ).total()
+    )
+    # Up to its own sampling error, the excess of whole runs is the test speakers' noise again.
+    excess = np.maximum(sums.runs.between - now.explained, 0)
+    by_luck = np.minimum(excess, now.explained * np.sqrt(2 / np.maximum(sums.runs.df, 1)))
+    between = (by_luck / size + excess - by_luck) / more
+    df = (sums.runs.df + 1) * more_splits - 1
+    return replace(sums, runs=RunSums(between, df, 0 * between, 0 * between), speakers=speakers)

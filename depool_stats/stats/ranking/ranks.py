@@ -1,4 +1,4 @@
-"""Which architecture is best, and how sure is that?"""
+"""Which system is best, and how sure is that?"""
 
 from dataclasses import replace
 from typing import Any, Literal
@@ -7,22 +7,19 @@ import numpy as np
 import pandas as pd
 
 from depool_stats.errors import InputError
-from depool_stats.stats.design.arranging import build_grid
-from depool_stats.stats.design.grid import OTHER, Factor, Grid
-from depool_stats.stats.design.run_scores import TIE_TOLERANCE, Scale, tied_ranks
-from depool_stats.stats.design.table import RunTable, Source, normalise
-from depool_stats.stats.ranking.failures import count_runs, failure_notes
+from depool_stats.stats.design.chance import CHANCE
+from depool_stats.stats.design.grid import OTHER, Factor, mean_where
+from depool_stats.stats.design.run_scores import Scale, tied_ranks
+from depool_stats.stats.design.table import Source, run_table
+from depool_stats.stats.ranking.notes import count_runs, ranking_notes
 from depool_stats.stats.ranking.result import Ranking
-from depool_stats.stats.uncertainty.contrasts import (
-    DEFAULT_MARGIN,
-    DEFAULT_RESAMPLES,
-    Contrasts,
-    Options,
-    contrast,
-)
+from depool_stats.stats.uncertainty.contrasts import Tests, against_chance, contrast
 from depool_stats.stats.uncertainty.estimates import in_own_units, own_limits
-from depool_stats.stats.uncertainty.variance import Variation, headline
-from depool_stats.stats.wording.scope import coverage
+from depool_stats.stats.uncertainty.intervals import ALPHA
+from depool_stats.stats.uncertainty.question import DEFAULT_RESAMPLES, Options, Over, Question, ask
+from depool_stats.stats.uncertainty.squares import times_ahead
+from depool_stats.stats.uncertainty.variance import Variation
+from depool_stats.stats.wording.scope import covers
 
 
 def rank(
@@ -31,21 +28,27 @@ def rank(
     higher_is_better: bool | None = None,
     *,
     seed: int = 0,
-    margin: float = DEFAULT_MARGIN,
+    margin: float | None = None,
     factor: Factor = "architecture",
     resamples: int = DEFAULT_RESAMPLES,
     scale: Scale = "auto",
+    against: str | None = None,
+    alpha: float = ALPHA,
+    over: Over | None = None,
 ) -> Ranking:
-    """Rank architectures, or backbones, with a 5% risk of any wrong verdict in the whole table.
+    """Rank architectures, or backbones, with a risk `alpha` of any wrong verdict in the table.
 
-    `table` holds runs or predictions. The metric and its direction default to those of the source,
-    and otherwise to balanced accuracy. Differences known to be under `margin` are `equivalent`.
+    `table` is a sweep, a file or a DataFrame, of runs or of predictions. The metric and its
+    direction default to those of the source. Differences known to be under `margin` are
+    `equivalent`; it defaults to 0.05 for a share, and to none on an unknown scale.
     `scale="relative"` scores each run by the share of its corpus's runs that it beats; `auto` does
-    that where the corpora's scales are unlike.
+    that where the corpora's scales are unlike. `against` names the one system that the others are
+    compared with, which must have been fixed beforehand; `""` sets the study's own aside. `over`
+    says what a verdict must hold for: other `seeds`, `speakers` or `corpora`.
     """
-    source = normalise(table, metric)
-    grid = build_grid(source, *source.choose(metric, higher_is_better), factor, scale)
-    return rank_grid(source, grid, Options(margin, resamples, seed, source.selection != "test"))
+    source = run_table(table, metric)
+    options = Options(seed, margin, factor, resamples, scale, against, alpha, over)
+    return ranking_of(ask(source, source.choose(metric, higher_is_better), options))
 
 
 def rank_within(
@@ -56,126 +59,153 @@ def rank_within(
     **options: Any,
 ) -> dict[str, Ranking]:
     """An exploratory ranking for each corpus or backbone; the options are those of `rank`."""
-    source = normalise(table, metric)
-    factor = options.get("factor", "architecture")
-    if by not in ("corpus", OTHER.get(factor)):
-        raise InputError(f"{factor}s can be ranked within corpus or {OTHER[factor]}, not {by!r}.")
-    metric, higher_is_better = source.choose(metric, higher_is_better)
-    scored = ~np.isnan(source.scores(metric))
-    level, levels = source.coded(by)
-    return {
-        name: replace(
-            rank(source.where(level == code), metric, higher_is_better, **options), exploratory=True
+    source, asked = run_table(table, metric), Options(**options)
+    if by not in ("corpus", OTHER.get(asked.factor)):
+        raise InputError(
+            f"{asked.factor}s can be ranked within corpus or {OTHER[asked.factor]}, not {by!r}."
         )
-        for code, name in enumerate(levels)
-        if scored[level == code].any()
-    }
+    if by == "corpus" and asked.over == "corpora":
+        asked = replace(asked, over=None)
+    chosen, (level, levels), rankings = (
+        source.choose(metric, higher_is_better),
+        source.coded(by),
+        {},
+    )
+    scored = ~np.isnan(source.scores(chosen.name))
+    for code in np.unique(level[scored]):
+        part = source.where(level == code)
+        known = asked.against in (CHANCE, *part.coded(asked.factor)[1], None)
+        question = ask(part, chosen, asked if known else replace(asked, against=""))
+        rankings[levels[code]] = replace(ranking_of(question), exploratory=True)
+    return rankings
 
 
-def rank_grid(source: RunTable, grid: Grid, options: Options) -> Ranking:
-    found = contrast(grid, headline(grid), options)
-    order = best_first(grid)
-    names, sign = np.array(grid.systems, dtype=object), grid.scores.sign
-    spread = found.bootstrap.uncertainty
+def ranking_of(question: Question) -> Ranking:
+    grid, options, found = question.grid, question.options, contrast(question)
+    order, shown, sign = best_first(question), grid.comparable, grid.scores.sign
+    names, ranks = np.array(grid.systems, dtype=object), tied_ranks(shown.block_means)
     table = {
         grid.factor: names,
-        "estimate": sign * grid.estimates,
-        **own_limits(grid, spread),
-        "mean_rank": tied_ranks(grid.block_means).mean(1),
+        "estimate": sign * shown.estimates,
+        **own_limits(question.about(shown)),
+        "mean_rank": mean_where(ranks, ~np.isnan(ranks)),
         "rank_low": 1 + (found.verdict == "worse").sum(1),
         "rank_high": len(names) - (found.verdict == "better").sum(1),
-        "p_best": found.bootstrap.chance_of_best() + (0 if options.verdicts else np.nan),
+        "p_best": found.bootstrap.chance_of_best() + (0 if question.gives_verdicts else np.nan),
     }
-    runs = count_runs(source, grid)
+    runs, chance = count_runs(question.table, grid), _chance(question, order)
+    pairs = _pairs(question, order)
+    if options.against == CHANCE and CHANCE not in grid.systems:
+        pairs = _as_pairs(chance, grid.factor, pairs)
+    corpora = {
+        "corpus": np.repeat([corpus.name for corpus in grid.corpora], len(names)),
+        grid.factor: np.tile(names[order], len(grid.corpora)),
+        "estimate": sign * grid.corpus_means[order].T.ravel(),
+    }
     return Ranking(
         factor=grid.factor,
-        metric=grid.scores.metric,
+        metric=grid.scores.metric.name,
         higher_is_better=sign > 0,
         relative=grid.scores.relative,
         margin=options.margin,
-        selection=source.selection,
-        exploratory=source.metric not in (None, grid.scores.metric),
-        covers=coverage(grid, headline(grid)),
+        alpha=options.alpha,
+        against=options.against,
+        selection=question.table.selection,
+        exploratory=question.exploratory,
+        scope=question.scope,
+        covers=covers(question.scope),
         table=pd.DataFrame({name: column[order] for name, column in table.items()}),
-        pairs=_pairs(grid, found, order, options),
-        corpora=pd.DataFrame(
-            {
-                "corpus": np.repeat([corpus.name for corpus in grid.corpora], len(names)),
-                grid.factor: np.tile(names[order], len(grid.corpora)),
-                "estimate": sign * grid.corpus_means[order].T.ravel(),
-            }
-        ),
+        pairs=pairs,
+        chance=chance,
+        corpora=pd.DataFrame(corpora),
         runs=pd.DataFrame({name: column[order] for name, column in runs.items()}),
-        measured=bool(np.isfinite(spread.variance).any()),
-        notes=[*grid.scores.notes, *failure_notes(grid, runs, found), *_design_notes(grid)],
+        measured=bool(np.isfinite(found.uncertainty.spread.variance).any()),
+        notes=ranking_notes(question, runs),
     )
 
 
-def _design_notes(grid: Grid) -> list[str]:
-    if any(c.speakers and c.split_count == 1 and not c.speakers.held_out for c in grid.corpora):
-        return [
-            "Every run tests the same speakers and no split is named, so the intervals allow for "
-            "pooled cross-validation. If they are a held-out test set, a split column narrows them."
-        ]
-    return []
+def best_first(question: Question) -> np.ndarray:
+    """By how many others each one leads, which is by their means if all ran the same cells."""
+    gaps, shown = contrast(question).difference, question.grid.comparable
+    signs = np.sign(np.nan_to_num(gaps))
+    ranks = tied_ranks(shown.block_means)
+    mean_rank = mean_where(ranks, ~np.isnan(ranks))
+    return np.lexsort([mean_rank, tied_ranks(shown.estimates), signs.diagonal() - signs.sum(1)])
 
 
-def best_first(grid: Grid) -> np.ndarray:
-    return np.lexsort([tied_ranks(grid.block_means).mean(1), tied_ranks(grid.estimates)])
+def ordered_pairs(question: Question, order: np.ndarray) -> np.ndarray:
+    """[2, pair], for the pairs that are tested: the system that is ahead, and the one behind."""
+    pairs = order[np.array(np.triu_indices(len(order), 1))]
+    pairs = pairs[:, question.family[*pairs]]
+    return np.where(contrast(question).difference[*pairs] < 0, pairs[::-1], pairs)
 
 
-def ordered_pairs(order: np.ndarray) -> np.ndarray:
-    """[2, pair]: the system that is ahead, and the one behind."""
-    return order[np.array(np.triu_indices(len(order), 1))]
-
-
-def pair_columns(grid: Grid, found: Contrasts, a: np.ndarray, b: np.ndarray) -> dict[str, Any]:
-    names, sign = np.array(grid.systems, dtype=object), grid.scores.sign
+def verdict_columns(found: Tests, at: tuple[np.ndarray, ...], sign: int) -> dict[str, Any]:
+    """The entries `at`, in the metric's own direction."""
     return {
-        "a": names[a],
-        "b": names[b],
-        "difference": sign * found.difference[a, b] + 0.0,
-        **in_own_units(found.low[a, b], found.high[a, b], sign),
-        "p_adjusted": found.p_adjusted[a, b],
-        "verdict": found.verdict[a, b],
+        "difference": sign * found.difference[at] + 0.0,
+        **in_own_units(found.low[at], found.high[at], sign),
+        "p_adjusted": found.p_adjusted[at],
+        "verdict": found.verdict[at],
     }
 
 
-def times_ahead(means: np.ndarray) -> np.ndarray:
-    """[a, b]: in how many columns of [system, level] a is ahead of b."""
-    return np.stack([(row - means > TIE_TOLERANCE * np.abs(row)).sum(1) for row in means])
-
-
-def _pairs(grid: Grid, found: Contrasts, order: np.ndarray, options: Options) -> pd.DataFrame:
-    a, b = ordered_pairs(order)
-    ahead = times_ahead(grid.corpus_means)
+def _pairs(question: Question, order: np.ndarray) -> pd.DataFrame:
+    grid, found, (a, b) = question.grid, contrast(question), ordered_pairs(question, order)
+    names, sign = np.array(grid.systems, dtype=object), grid.scores.sign
+    ahead = times_ahead(grid.block_means, grid.block_corpora)
     return pd.DataFrame(
         {
-            **pair_columns(grid, found, a, b),
+            "a": names[a],
+            "b": names[b],
+            **verdict_columns(found, (a, b), sign),
             "detectable": found.detectable[a, b],
-            **_narrower(grid, found.verdict[a, b], a, b, options),
+            **_narrower(question, a, b),
             "corpora_ahead": ahead[a, b],
             "corpora_behind": ahead[b, a],
             "sign_differs": (ahead[a, b] > 0) & (ahead[b, a] > 0),
-            "difference_finished": grid.scores.sign * found.difference_finished[a, b] + 0.0,
+            "difference_finished": sign * found.difference_finished[a, b] + 0.0,
             "depends_on_failures": found.depends_on_failures[a, b],
         }
     )
 
 
-def _narrower(
-    grid: Grid, verdict: np.ndarray, a: np.ndarray, b: np.ndarray, options: Options
-) -> dict[str, np.ndarray]:
+def _narrower(question: Question, a: np.ndarray, b: np.ndarray) -> dict[str, np.ndarray]:
     """For each undecided pair, the widest scope in which something does hold."""
-    narrower = np.full(len(verdict), "undecided", dtype=object)
-    covers = np.full(len(verdict), "", dtype=object)
-    seen = {coverage(grid, headline(grid))}
-    scopes: tuple[Variation, ...] = ("speakers", "seeds")
-    for variation in scopes:
-        words, open_pairs = coverage(grid, variation), (verdict == "undecided") & (covers == "")
-        if words not in seen and open_pairs.any() and options.verdicts:
-            found = contrast(grid, variation, options).verdict[a, b]
-            settled = open_pairs & (found != "undecided")
-            narrower[settled], covers[settled] = found[settled], words
-        seen.add(words)
-    return {"narrower_verdict": narrower, "narrower_covers": covers}
+    verdict, words = np.full(len(a), "undecided", dtype=object), np.full(len(a), "", dtype=object)
+    still_open, seen = contrast(question).verdict[a, b] == "undecided", {question.scope.reach}
+    scopes: list[Variation] = ["corpora", "speakers", "test speakers", "seeds"]
+    for variation in scopes[scopes.index(question.variation) + 1 :]:
+        narrower = question.about(variation=variation)
+        if narrower.scope.reach not in seen and still_open.any() and question.gives_verdicts:
+            found = contrast(narrower).verdict[a, b]
+            settled = still_open & (found != "undecided")
+            verdict[settled], words[settled] = found[settled], covers(narrower.scope)
+            still_open &= ~settled
+        seen.add(narrower.scope.reach)
+    return {"narrower_verdict": verdict, "narrower_covers": words}
+
+
+def _chance(question: Question, order: np.ndarray) -> pd.DataFrame | None:
+    if (found := against_chance(question)) is None:
+        return None
+    scores = found.grid.scores
+    return pd.DataFrame(
+        {
+            question.grid.factor: np.array(question.grid.systems, dtype=object)[order],
+            "metric": scores.metric.name,
+            "chance": scores.sign * found.chance[order],
+            **verdict_columns(found, (order,), scores.sign),
+            "detectable": found.detectable[order],
+        }
+    )
+
+
+def _as_pairs(chance: pd.DataFrame | None, factor: Factor, no_pairs: pd.DataFrame) -> pd.DataFrame:
+    """Where chance is the reference, the tests against it are the table's pairs."""
+    if chance is None:
+        raise InputError("These results cannot be tested against chance. Name another reference.")
+    rest = {"narrower_verdict": "undecided", "narrower_covers": "", "b": CHANCE}
+    flags = dict.fromkeys(["sign_differs", "depends_on_failures"], False)
+    rows = chance.rename(columns={factor: "a"}).assign(**rest, **flags)
+    return rows.reindex(columns=no_pairs.columns)

@@ -1,18 +1,19 @@
-"""A ranking, and the sentences that say what it shows."""
+"""What `rank` returns."""
 
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from depool_stats.errors import InputError
 from depool_stats.metrics.names import metric_label
 from depool_stats.splits import Selection
+from depool_stats.stats.design.chance import CHANCE
 from depool_stats.stats.design.grid import Factor
+from depool_stats.stats.uncertainty.scope import Scope
+from depool_stats.stats.wording import ranking as words
 from depool_stats.stats.wording.display import Displayed
-from depool_stats.stats.wording.scope import TEST_SELECTED, UNMEASURED
-from depool_stats.text import counted, listed, number
+from depool_stats.text import listed
 
 PAIR_COLUMNS = ["a", "b", "difference", "low", "high", "p_adjusted", "verdict"]
 _SIGNED = ["difference", "difference_finished"]
@@ -31,12 +32,16 @@ class Ranking(Displayed):
     metric: str
     higher_is_better: bool
     relative: bool
-    margin: float
+    margin: float | None  # None on an unknown scale, where nothing is called equivalent
+    alpha: float
+    against: str | None  # if named, `pairs` holds only the comparisons with it
     selection: Selection
     exploratory: bool
-    covers: str  # follows "holds for"
+    scope: Scope
+    covers: str  # the scope in words, to follow "holds for"
     table: pd.DataFrame
     pairs: pd.DataFrame
+    chance: pd.DataFrame | None  # each system against chance; None where that cannot be tested
     corpora: pd.DataFrame  # each system's estimate in each corpus
     runs: pd.DataFrame  # each system's finished, diverged, failed and missing runs
     measured: bool  # whether any interval could be had
@@ -51,91 +56,49 @@ class Ranking(Displayed):
         return list(self.table.loc[self.table["rank_low"] == 1, self.factor])
 
     @property
+    def beats_chance(self) -> list[str] | None:
+        """The systems that are shown to; None where it was not tested."""
+        if self.chance is None:
+            return None
+        return list(self.chance.loc[self.chance["verdict"] == "better", self.factor])
+
+    @property
     def depends_on_failures(self) -> bool:
         return bool(self.pairs["depends_on_failures"].any())
 
     @property
     def guarantee(self) -> str:
-        """What this table's 5% covers."""
-        if not self.measured:
-            return TEST_SELECTED if self.selection == "test" else UNMEASURED
-        pairs = "this pair" if len(self.pairs) == 1 else f"all {len(self.pairs)} pairs together"
-        text = f"The 5% risk of a wrong verdict is for {pairs}, and covers {self.covers}."
-        if self.pairs.empty:
-            text = f"The interval covers {self.covers}."
-        return (
-            f"{text} Exploratory: it does not allow for other tables." if self.exploratory else text
-        )
+        return words.guarantee(self)
 
     @property
     def headline(self) -> str:
-        first, rivals = self.table.iloc[0], self.could_be_best
-        name, score = first[self.factor], f"{self.label} ({number(first['estimate'])})"
-        if len(self.table) == 1:
-            return f"{name} is the only {self.factor}, so its {score} has nothing to rank against."
-        tied = self.pairs["b"][(self.pairs["a"] == name) & (self.pairs["difference"] == 0)]
-        lead = f"{listed([name, *tied])} {'share the lead' if len(tied) else 'leads'} in {score}"
-        if not self.higher_is_better:
-            lead = f"{lead[:-1]}; lower is better)"
-        if not self.measured:
-            return f"{lead}."
-        if rivals == [name]:
-            if first["rank_high"] == 1:
-                return f"{lead}, and is better than every other {self.factor}."
-            return f"{lead}, and every other {self.factor} is worse than some rival."
-        if len(rivals) == len(self.table):
-            everyone = "either" if len(rivals) == 2 else f"any of the {len(rivals)}"
-            return f"{lead}, but {everyone} could be the best."
-        return f"{lead}; the best is one of {listed(rivals)}."
+        return words.headline(self)
 
     def pair(self, a: str, b: str) -> "pd.Series[Any]":
-        """The row of `pairs` for these two, turned so that it is about `a`."""
-        first, second = self.pairs["a"], self.pairs["b"]
-        found = self.pairs[((first == a) & (second == b)) | ((first == b) & (second == a))]
+        """The row of `pairs` for these two, turned so that it is about `a`. One may be `chance`."""
+        rows, names = self.pairs, list(self.table[self.factor])
+        if CHANCE in (a, b) and CHANCE not in names:
+            if self.chance is None:
+                raise InputError(
+                    f"These results cannot be tested against chance in {self.label}. That takes "
+                    "several runs, epochs chosen on validation and, for most metrics, predictions."
+                )
+            rows = self.chance.rename(columns={self.factor: "a"}).assign(b=CHANCE)
+        found = rows[rows["a"].isin([a, b]) & rows["b"].isin([a, b])]
+        if found.empty and a != b and {a, b} <= set(names):
+            raise InputError(f"This ranking compares each {self.factor} with {self.against} alone.")
         if found.empty:
-            names = listed(list(self.table[self.factor]), 30)
-            raise InputError(f"{a!r} and {b!r} are not two of the {self.factor}s: {names}.")
+            raise InputError(
+                f"{a!r} and {b!r} are not two of the {self.factor}s: {listed(names, 30)}."
+            )
         return found.iloc[0] if found["a"].iloc[0] == a else turned(found).iloc[0]
 
     def sentence(self, a: str, b: str) -> str:
         """The verdict on one pair, with its size, its interval and its limits."""
-        pair = self.pair(a, b)
-        size = f"{a} minus {b} is {number(pair['difference'])} in {self.label}"
-        if np.isnan(pair["detectable"]):
-            return f"{size}. {TEST_SELECTED if self.selection == 'test' else UNMEASURED}"
-        claim = self._claim(a, b, pair["verdict"])
-        parts = [f"{claim}: {size} (95% interval {number(pair['low'])} to {number(pair['high'])})."]
-        if pair["verdict"] == "undecided":
-            parts.append(
-                f"A true difference of {number(pair['detectable'])} would be found 4 times in 5."
-            )
-            if pair["narrower_verdict"] != "undecided":
-                narrow = self._claim(a, b, pair["narrower_verdict"])
-                parts.append(f"For {pair['narrower_covers']}, and no further, {narrow}.")
-        elif pair["verdict"] != "equivalent" and max(-pair["low"], pair["high"]) < self.margin:
-            parts.append(f"The difference is smaller than the margin of {self.margin:g}.")
-        if pair["sign_differs"]:
-            corpora = counted(self.corpora["corpus"].nunique(), "corpus", "corpora")
-            parts.append(
-                f"{a} is ahead in {pair['corpora_ahead']} of the {corpora}, "
-                f"and {b} in {pair['corpora_behind']}."
-            )
-        if pair["depends_on_failures"]:
-            parts.append(
-                "This depends on failed or missing runs: without them the difference is "
-                f"{number(pair['difference_finished'])}."
-            )
-        return " ".join(parts)
+        return words.pair_sentence(self, self.pair(a, b))
 
     def blocks(self) -> list[str | pd.DataFrame]:
         return [self.headline, self.table, self.pairs[PAIR_COLUMNS], self.guarantee, *self.notes]
-
-    def _claim(self, a: str, b: str, verdict: str) -> str:
-        if verdict == "equivalent":
-            return f"{a} and {b} are equivalent within {self.margin:g}"
-        if verdict == "undecided":
-            return f"{a} and {b} cannot be told apart"
-        return f"{a} is {verdict} than {b}"
 
 
 def turned(pairs: pd.DataFrame) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from depool_stats.stats.design.grid import OTHER, Grid
+from depool_stats.stats.design.grid import OTHER, Grid, level_means
 from depool_stats.stats.design.run_scores import TIE_TOLERANCE
 
 _Study = tuple[np.ndarray, np.ndarray]  # each system's estimate, and its collapsed runs
@@ -36,7 +36,7 @@ def smaller_studies(grid: Grid, order: np.ndarray) -> tuple[pd.DataFrame, pd.Dat
 
 
 def _winners(estimates: np.ndarray) -> np.ndarray:
-    best = estimates.max(1, keepdims=True)
+    best = np.nanmax(estimates, 1, keepdims=True)
     return np.asarray((estimates >= best - TIE_TOLERANCE * np.abs(best)), dtype=bool)
 
 
@@ -47,7 +47,10 @@ def _designs(grid: Grid) -> Iterator[tuple[str, list[_Study]]]:
 
     def studies(tables: list[_Study], subsets: list[np.ndarray]) -> list[_Study]:
         return [
-            (means[:, blocks] @ grid.block_weights(blocks)[blocks], collapses[:, blocks].sum(1))
+            (
+                level_means(means[:, blocks], grid.block_corpora[blocks]).mean(1),
+                collapses[:, blocks].sum(1),
+            )
             for blocks in subsets
             for means, collapses in tables
             if not np.isnan(means[:, blocks]).any()

@@ -1,102 +1,136 @@
-"""The verdict on every pair of systems under one kind of variation."""
+"""The verdict on every pair of systems, and on each system against chance."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from depool_stats.errors import InputError
-from depool_stats.stats.design.grid import Grid
-from depool_stats.stats.uncertainty.finished import finished_only
-from depool_stats.stats.uncertainty.intervals import Bootstrap, Uncertainty, differences
+from depool_stats.metrics.definitions import METRICS, PRIMARY_METRIC
+from depool_stats.stats.design.arranging import build_grid
+from depool_stats.stats.design.grid import Grid, mean_where
+from depool_stats.stats.uncertainty.intervals import Spread, Uncertainty
+from depool_stats.stats.uncertainty.question import Options, Question
+from depool_stats.stats.uncertainty.simultaneous import Bootstrap, sidak_adjusted, sidak_level
 from depool_stats.stats.uncertainty.variance import Variation, uncertainty
 
-Verdict = Literal["better", "worse", "equivalent", "undecided"]
-
-DEFAULT_MARGIN = 0.05
-DEFAULT_RESAMPLES = 10_000
-RESAMPLE_LIMITS = (100, 1_000_000)
-
-
-@dataclass(frozen=True)
-class Options:
-    margin: float = DEFAULT_MARGIN
-    resamples: int = DEFAULT_RESAMPLES
-    seed: int = 0
-    verdicts: bool = True  # False where the test speakers chose the scores
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.margin < np.inf:
-            raise InputError(f"The margin must be zero or more, not {self.margin}.")
-        least, most = RESAMPLE_LIMITS
-        if not least <= self.resamples <= most:
-            raise InputError(f"Resamples must be from {least} to {most:,}, not {self.resamples}.")
-        if self.seed < 0:
-            raise InputError(f"The seed must be zero or more, not {self.seed}.")
+Verdict = Literal["better", "worse", "equivalent", "undecided", "untested"]
+UNTESTED: Verdict = "untested"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Contrasts:
-    """Matrices about system a against system b, with higher better."""
+class Tests:
+    """Differences with higher better, and intervals that hold for all of them together."""
 
-    difference: np.ndarray
+    uncertainty: Uncertainty
+    level: float  # of each single interval
     low: np.ndarray
     high: np.ndarray
+    p: np.ndarray
     p_adjusted: np.ndarray
-    detectable: np.ndarray
     verdict: np.ndarray
-    # With failed runs and skipped cells left out instead; NaN where the two share nothing.
-    difference_finished: np.ndarray
+
+    @property
+    def difference(self) -> np.ndarray:
+        return self.uncertainty.gap
+
+    @cached_property
+    def detectable(self) -> np.ndarray:
+        return self.uncertainty.detectable(self.level)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Contrasts(Tests):
+    """Arrays are [a, b], about a minus b. Their diagonals mean nothing."""
+
+    difference_finished: np.ndarray  # without the failed runs; NaN where the two share nothing
     depends_on_failures: np.ndarray
     bootstrap: Bootstrap
 
 
-def contrast(grid: Grid, variation: Variation, options: Options) -> Contrasts:
-    if (variation, options) not in grid.cache:
-        grid.cache[variation, options] = _contrast(grid, variation, options)
-    found: Contrasts = grid.cache[variation, options]
-    return found
+@dataclass(frozen=True, eq=False, repr=False)
+class AgainstChance(Tests):
+    """Arrays are [system]. `grid` holds the scores that were tested."""
+
+    grid: Grid
+    chance: np.ndarray
 
 
-def _contrast(grid: Grid, variation: Variation, options: Options) -> Contrasts:
-    spread = uncertainty(grid, variation)
-    if not options.verdicts:
-        spread = Uncertainty(spread.variance * np.nan, spread.df, spread.floor)
-    estimates = grid.stratum_means.mean(1) if variation == "strata" else grid.estimates
-    bootstrap = Bootstrap(estimates, spread, options.resamples, options.seed)
-    gap, width = differences(estimates), spread.half_width(bootstrap.level)
-    low, high, p = gap - width, gap + width, spread.p_values(gap)
+_FOUND: WeakKeyDictionary[Grid, dict[tuple[Variation, Options], Contrasts]] = WeakKeyDictionary()
+
+
+def contrast(question: Question) -> Contrasts:
+    found, key = _FOUND.setdefault(question.grid, {}), (question.variation, question.options)
+    if key not in found:
+        found[key] = _contrast(question)
+    return found[key]
+
+
+def against_chance(question: Question) -> AgainstChance | None:
+    """A family of tests of its own. None where chance, or the spread of the runs, is unknown."""
+    grid, table, options = question.grid, question.table, question.options
+    if grid.scores.metric.one_class and table.predictions is not None:
+        # Always giving one answer is perfect by such a metric, so the other class is counted too.
+        grid = build_grid(table, METRICS[PRIMARY_METRIC], grid.factor)
+    levels = np.broadcast_to([corpus.chance for corpus in grid.corpora], grid.corpus_means.shape)
+    if np.isnan(levels).any() or not question.gives_verdicts:
+        return None
+    chance = mean_where(levels, ~np.isnan(grid.corpus_means))
+    found = uncertainty(grid, question.variation).map(np.diagonal).less(chance)
+    if np.isnan(found.spread.variance).all():
+        return None
+    level, p = sidak_level(options.alpha, len(chance)), found.p_values()
+    low, high = found.limits(level)
+    if table.predictions is None and (high < 0).all():
+        return None  # scores that far under a coin's are of more than two classes
+    verdict, adjusted = verdicts(low, high, options.margin), sidak_adjusted(p, len(chance))
+    low, high = np.clip([low, high], *np.subtract.outer(grid.scores.bounds, chance))
+    return AgainstChance(found, level, low, high, p, adjusted, verdict, grid, chance)
+
+
+def verdicts(low: np.ndarray, high: np.ndarray, margin: float | None) -> np.ndarray:
+    inside = np.maximum(-low, high) < (margin or 0)
+    return np.select([low > 0, high < 0, inside], ["better", "worse", "equivalent"], "undecided")
+
+
+def _contrast(question: Question) -> Contrasts:
+    grid, options, family = question.grid, question.options, question.family
+    found = _uncertainty(question, grid)
+    gap, widths = found.gap, found.spread.half_width()
+    bootstrap = Bootstrap(gap, widths, family, options.resamples, options.seed)
+    level = bootstrap.level(options.alpha)
+    (low, high), p = found.limits(level), found.p_values()
     finished, depends = gap, np.zeros(gap.shape, dtype=bool)
     if grid.penalised.any():
         # A penalty is a convention, not a measurement: a verdict must hold without it too.
-        finished, other = finished_only(grid, variation)
-        other_width, other_p = other.half_width(bootstrap.level), other.p_values(finished)
-        other_low, other_high = finished - other_width, finished + other_width
-        apply = ~np.isnan(finished) & (grid.penalised[:, None] | grid.penalised)
-        np.fill_diagonal(apply, False)
-        depends = apply & (gap * finished < 0)
-        if options.verdicts:
-            depends |= apply & (
-                verdicts(low, high, options.margin)
-                != verdicts(other_low, other_high, options.margin)
-            )
-        low = np.where(apply, np.minimum(low, other_low), low)
-        high = np.where(apply, np.maximum(high, other_high), high)
-        p = np.where(apply, np.where(gap * finished > 0, np.maximum(p, other_p), 1), p)
+        other = _uncertainty(question, grid.without_penalties)
+        finished, (other_low, other_high) = other.gap, other.limits(level)
+        both = family & ~np.isnan(finished) & (grid.penalised[:, None] | grid.penalised)
+        differs = verdicts(low, high, options.margin) != verdicts(
+            other_low, other_high, options.margin
+        )
+        depends = both & ((gap * finished < 0) | differs)
+        low = np.where(both, np.minimum(low, other_low), low)
+        high = np.where(both, np.maximum(high, other_high), high)
+        p = np.where(both, np.where(gap * finished > 0, np.maximum(p, other.p_values()), 1), p)
     reach = grid.scores.bounds[1] - grid.scores.bounds[0]
     return Contrasts(
-        difference=gap,
-        low=np.maximum(low, -reach),
-        high=np.minimum(high, reach),
+        uncertainty=found,
+        level=level,
+        low=np.fmax(low, -reach),
+        high=np.fmin(high, reach),
+        p=p,
         p_adjusted=bootstrap.adjust(p),
-        detectable=spread.detectable(bootstrap.level),
-        verdict=verdicts(low, high, options.margin),
+        verdict=np.where(family, verdicts(low, high, options.margin), UNTESTED),
         difference_finished=finished,
         depends_on_failures=depends,
         bootstrap=bootstrap,
     )
 
 
-def verdicts(low: np.ndarray, high: np.ndarray, margin: float) -> np.ndarray:
-    inside = (low > -margin) & (high < margin)
-    return np.select([low > 0, high < 0, inside], ["better", "worse", "equivalent"], "undecided")
+def _uncertainty(question: Question, grid: Grid) -> Uncertainty:
+    found = uncertainty(grid, question.variation)
+    if question.gives_verdicts:
+        return found
+    return Uncertainty(found.gap, Spread(found.gap * np.nan, 1.0))

@@ -1,161 +1,196 @@
-"""From variances to intervals that hold for all pairs at once, by a paired multiplier bootstrap."""
+"""From variances to intervals, p-values and power. Arrays may have any one shape."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
-from depool_stats.stats.design.run_scores import TIE_TOLERANCE
+from depool_stats.stats.uncertainty.allowances import CLEAR_WITHOUT_HALVES
 
 ALPHA = 0.05
 POWER = 0.8
 NORMAL_95 = float(ndtri(1 - ALPHA / 2))
-# Beyond this the bootstrap of all pairs gains little over Šidák's bound, and takes long.
-MAX_RESAMPLED_SYSTEMS = 100
+Change = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Uncertainty:
-    """Of each estimate on the diagonal, and of each difference off it; NaN where unknown.
+class Spread:
+    """A t distribution about an estimate. The variance is NaN where it is unknown.
 
     `floor` is a least standard error, known without sampling error.
     """
 
     variance: np.ndarray
     df: np.ndarray | float
-    floor: np.ndarray
+    floor: np.ndarray | float = 0.0
 
-    def of_estimates(self) -> "Uncertainty":
-        """The diagonal alone."""
-        matrices = np.broadcast_arrays(self.variance, self.df, self.floor)
-        return Uncertainty(*(matrix.diagonal() for matrix in matrices))
+    def map(self, change: Change) -> "Spread":
+        return Spread(*map(change, np.broadcast_arrays(self.variance, self.df, self.floor)))
 
     def half_width(self, level: float = ALPHA) -> np.ndarray:
         sampled = -stdtrit(self.df, level / 2) * np.sqrt(self.variance)
         widths = np.maximum(sampled, -ndtri(level / 2) * self.floor)
         return np.where(np.isnan(widths), np.inf, widths)
 
-    def p_values(self, differences: np.ndarray) -> np.ndarray:
+    def p_values(self, gaps: np.ndarray) -> np.ndarray:
+        """Two-sided, of no difference. `gaps` are sizes: one below 0 counts as none."""
+        gaps = np.maximum(gaps, 0)
         with np.errstate(divide="ignore", invalid="ignore"):
-            sampled = stdtr(self.df, -np.abs(differences) / np.sqrt(self.variance))
-            p = 2 * np.maximum(sampled, ndtr(-np.abs(differences) / self.floor))
+            sampled = stdtr(self.df, -gaps / np.sqrt(self.variance))
+            p = 2 * np.maximum(sampled, ndtr(-gaps / self.floor))
         return np.where(np.isnan(p), 1.0, p)
 
-    def power(self, difference: float, level: float) -> np.ndarray:
-        """The chance that a true difference of this size would be found."""
-        with np.errstate(divide="ignore", invalid="ignore"):
-            chances = [ndtr((difference - bar) / spread) for bar, spread in self._hurdles(level)]
-        return np.asarray(np.minimum(*chances))
-
-    def detectable(self, level: float) -> np.ndarray:
-        """The true difference that would be found four times in five."""
-        sizes = [bar + ndtri(POWER) * spread for bar, spread in self._hurdles(level)]
-        return np.asarray(np.maximum(*sizes))
-
-    def _hurdles(self, level: float) -> list[tuple[np.ndarray, np.ndarray]]:
-        """What an estimate must clear, and the noise in that: the t-test's, then the floor's."""
+    def hurdles(self, level: float, noise: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        """What an estimate must clear, and the deviation of its lead over that: the t test's, then
+        the floor's. `noise` is the estimate's own variance.
+        """
         df = np.maximum(self.df, 1)
-        error, critical = np.sqrt(self.variance), -stdtrit(df, level / 2)
+        bar = -stdtrit(df, level / 2) * np.sqrt(self.variance)
         # The normal approximation to the noncentral t, which is far quicker than the exact one.
         return [
-            (error * critical * (1 - 1 / (4 * df)), error * np.sqrt(1 + critical**2 / (2 * df))),
-            (-ndtri(level / 2) * self.floor, error),
+            (bar * (1 - 1 / (4 * df)), np.sqrt(noise + bar**2 / (2 * df))),
+            (-ndtri(level / 2) * np.asarray(self.floor), np.sqrt(noise)),
         ]
 
 
-def differences(estimates: np.ndarray) -> np.ndarray:
-    """[a, b], with rounding noise taken for a tie."""
-    gaps = estimates[:, None] - estimates
-    size = np.maximum(np.abs(estimates)[:, None], np.abs(estimates))
-    return np.where(np.abs(gaps) <= TIE_TOLERANCE * size, 0.0, gaps)
+@dataclass(frozen=True, eq=False, repr=False)
+class Training:
+    """What other training speakers could do to an estimate.
+
+    The halves share no speaker, so they measure it without assumptions, but with few degrees of
+    freedom. Hoeffding's inequality bounds it, from how much whole runs differ between splits.
+    """
+
+    half_gap: np.ndarray  # the estimate in the halves
+    halves: Spread  # about that
+    by_collapse: Spread  # about the main estimate, with the bound for what collapse costs
+    by_quality: Spread  # the same, with the bound for models that differ in any way
+    collapse_gap: np.ndarray  # the part of the main estimate that collapse explains
+    scatter: Spread  # of the runs inside each half, which shows which systems vary most
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Bootstrap:
-    """Resamples of all systems at once.
+class Uncertainty:
+    """Estimates, and all that their intervals are made of.
 
-    A resample gives each speaker, split or corpus one normal multiplier, shared by all systems. It
-    is linear in them, so it is drawn straight from its covariance: the cost does not grow with the
-    runs, and neither the names nor the order of the rows can matter.
+    Without `training`, an interval is the t interval of `spread`. With it, the interval also
+    reaches as far as the halves' own, but no further than Hoeffding's bound allows.
     """
 
-    estimates: np.ndarray
-    uncertainty: Uncertainty
-    resamples: int
-    seed: int
+    gap: np.ndarray
+    spread: Spread
+    training: Training | None = None
 
-    @cached_property
-    def level(self) -> float:
-        """The level for one pair that keeps the chance of any error among all pairs at 5%."""
-        bound = float(-np.expm1(np.log1p(-ALPHA) / self._pair_count))
-        if self._smallest_p is None:
-            return bound
-        allowed = int(np.ceil(ALPHA * (self.resamples + 1))) - 2
-        return min(ALPHA, max(bound, float(self._smallest_p[allowed])))
+    def map(self, change: Change) -> "Uncertainty":
+        """With `change` applied to every array, such as to pick some entries."""
+        training = self.training and Training(
+            change(self.training.half_gap),
+            self.training.halves.map(change),
+            self.training.by_collapse.map(change),
+            self.training.by_quality.map(change),
+            change(self.training.collapse_gap),
+            self.training.scatter.map(change),
+        )
+        return Uncertainty(change(self.gap), self.spread.map(change), training)
 
-    def adjust(self, p: np.ndarray) -> np.ndarray:
-        """Under 0.05 just where `p` is under `level`."""
-        with np.errstate(divide="ignore"):
-            bound: np.ndarray = -np.expm1(np.log1p(-p) * self._pair_count)
-        if self._smallest_p is None:
-            return bound
-        beaten = np.searchsorted(self._smallest_p, p, side="right")
-        return np.clip((beaten + 1) / (self.resamples + 1), p, bound)
+    def less(self, constant: np.ndarray) -> "Uncertainty":
+        """About the estimates minus a known number."""
+        training = self.training and replace(
+            self.training, half_gap=self.training.half_gap - constant
+        )
+        return Uncertainty(self.gap - constant, self.spread, training)
 
-    def chance_of_best(self) -> np.ndarray:
-        ranks = np.unique(self._identity, axis=0, return_inverse=True)[1].ravel()
-        centres = self.estimates[:, None] + self._draws
-        best = centres >= centres.max(0) - TIE_TOLERANCE * np.abs(self.estimates).max()
-        shares = (best / best.sum(0)).mean(1)
-        return np.asarray((np.bincount(ranks, shares) / np.bincount(ranks))[ranks])
+    def limits(self, level: float = ALPHA) -> tuple[np.ndarray, np.ndarray]:
+        """The interval, which leaves out 0 just where `p_values` is under `level`."""
+        width, training = self.spread.half_width(level), self.training
+        if training is None:
+            return self.gap - width, self.gap + width
+        halves, error = training.halves.half_width(level), np.sqrt(training.halves.variance)
+        by_collapse = training.by_collapse.half_width(level)
+        by_quality = training.by_quality.half_width(level)
+        limits = []
+        for side in (-1, 1):
+            # A lead that stands without the part that collapse explains does not rest on collapse.
+            discounted = np.minimum(by_collapse, width + self._collapse_lead(training))
+            bound = np.maximum(np.where(side * self.gap < 0, discounted, by_collapse), by_quality)
+            shift = side * (training.half_gap - self.gap)
+            reach = np.maximum(
+                np.fmin(bound, shift + halves), np.fmin(CLEAR_WITHOUT_HALVES * width, shift + error)
+            )
+            limits.append(self.gap + side * np.maximum(width, reach))
+        return limits[0], limits[1]
 
-    @property
-    def _pair_count(self) -> int:
-        return max(1, len(self.estimates) * (len(self.estimates) - 1) // 2)
+    def p_values(self) -> np.ndarray:
+        size, spread, training = np.abs(self.gap), self.spread, self.training
+        if training is None:
+            return spread.p_values(size)
+        in_halves = np.sign(self.gap) * training.half_gap
+        by_collapse = np.minimum(
+            training.by_collapse.p_values(size),
+            spread.p_values(size - self._collapse_lead(training)),
+        )
+        bounded = np.maximum(by_collapse, training.by_quality.p_values(size))
+        halves_agree = in_halves > np.sqrt(training.halves.variance)
+        return np.maximum(
+            spread.p_values(np.where(halves_agree, size, size / CLEAR_WITHOUT_HALVES)),
+            np.minimum(bounded, training.halves.p_values(in_halves)),
+        )
 
-    @cached_property
-    def _variances(self) -> np.ndarray:
-        """Those of a normal distribution with our intervals, and vast where there is none."""
-        variances = (self.uncertainty.half_width() / NORMAL_95) ** 2
-        known = np.isfinite(variances)
-        vast = 1e4 * (np.ptp(self.estimates) ** 2 + variances[known].max(initial=0)) or 1.0
-        own = np.where(known.diagonal(), variances.diagonal(), vast)
-        variances = np.where(known, variances, own[:, None] + own)
-        np.fill_diagonal(variances, 0)
-        return variances
+    def power(self, difference: np.ndarray | float, level: float) -> np.ndarray:
+        """The chance that a true difference of this size would be found."""
+        return self._power_curve(level)(difference)
 
-    @cached_property
-    def _identity(self) -> np.ndarray:
-        """What tells systems apart, other than their names."""
-        features = np.column_stack([self.estimates, np.sqrt(np.sort(self._variances))])
-        return np.round(features / (np.abs(features).max() or 1), 9) + 0.0
+    def detectable(self, level: float) -> np.ndarray:
+        """The true difference that would be found four times in five."""
+        hurdles = self.spread.hurdles(level, self.spread.variance)
+        low = np.maximum(*(bar + ndtri(POWER) * noise for bar, noise in hurdles))
+        if self.training is None:
+            return np.asarray(low)
+        power, high = self._power_curve(level), 32 * low
+        for _ in range(12):  # bisection, on a log scale
+            middle = np.sqrt(low * high)
+            enough = power(middle) >= POWER
+            low, high = np.where(enough, low, middle), np.where(enough, middle, high)
+        return np.asarray(high)
 
-    @cached_property
-    def _draws(self) -> np.ndarray:
-        """[system, resample], up to a shift that all systems share."""
-        centred = self._variances - self._variances.mean(0)
-        covariance = -(centred - centred.mean(1, keepdims=True)) / 2
-        values, vectors = np.linalg.eigh(covariance)
-        root = vectors * np.sqrt(np.where(values > 1e-12 * values.max(), values, 0)) @ vectors.T
-        noise = np.random.default_rng(self.seed).standard_normal((len(root), self.resamples))
-        return np.asarray(root[:, np.lexsort(self._identity.T[::-1])] @ noise)
+    def _collapse_lead(self, training: Training) -> np.ndarray:
+        return np.asarray(np.maximum(np.sign(self.gap) * training.collapse_gap, 0))
 
-    @cached_property
-    def _smallest_p(self) -> np.ndarray | None:
-        """In each resample, the smallest p-value of any pair; sorted."""
-        if not 2 < len(self.estimates) <= MAX_RESAMPLED_SYSTEMS:
-            return None
-        draws = self._draws - self._draws.mean(1, keepdims=True)
-        products = draws @ draws.T / self.resamples
-        spreads = products.diagonal()[:, None] + products.diagonal() - 2 * products
-        real = spreads > 1e-12 * spreads.max()
-        if not real.any():
-            return None
-        weights = real / np.sqrt(np.where(real, spreads, 1))
-        largest = np.zeros(self.resamples)
-        for a in range(1, len(draws)):
-            gaps = np.abs(draws[:a] - draws[a])
-            gaps *= weights[a, :a, None]
-            np.maximum(largest, gaps.max(0), out=largest)
-        return np.sort(2 * ndtr(-largest))
+    def _power_curve(self, level: float) -> Callable[[np.ndarray | float], np.ndarray]:
+        """A difference is found if it clears the bounds, or else if the halves confirm it.
+
+        The halves are taken to show the same difference, and collapse to explain what it does now.
+        """
+        noise, training = self.spread.variance, self.training
+
+        def clearing(
+            spread: Spread, times: float = 1
+        ) -> Callable[[np.ndarray | float], np.ndarray]:
+            hurdles = spread.hurdles(level, noise)
+            return lambda size: np.minimum(*(ndtr((size - times * b) / n) for b, n in hurdles))
+
+        plain = clearing(self.spread)
+        if training is None:
+            return np.errstate(divide="ignore", invalid="ignore")(plain)
+        clear, lead = clearing(self.spread, CLEAR_WITHOUT_HALVES), self._collapse_lead(training)
+        by_collapse, by_quality = clearing(training.by_collapse), clearing(training.by_quality)
+        df = training.halves.df
+        critical = -stdtrit(df, level / 2)
+
+        @np.errstate(divide="ignore", invalid="ignore")
+        def power(size: np.ndarray | float) -> np.ndarray:
+            bounded = np.minimum(
+                np.maximum(by_collapse(size), plain(size - lead)), by_quality(size)
+            )
+            found, errors = plain(size), size / np.sqrt(noise)
+            agree, confirm = (
+                ndtr((errors - bar * (1 - 1 / (4 * df))) / np.sqrt(1 + bar**2 / (2 * df)))
+                for bar in (1, critical)
+            )
+            lost = np.maximum(
+                (found - clear(size)) * (1 - agree), (found - bounded) * (1 - confirm)
+            )
+            return np.asarray(found - lost)
+
+        return power

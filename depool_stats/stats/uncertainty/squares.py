@@ -1,16 +1,16 @@
-"""Sums of squares that follow the design.
+"""Sums of squares of systems and of their differences.
 
-A matrix here holds each system's variance on its diagonal, and the variance of the difference
-between two systems off it. NaN means that the design cannot tell.
+A pair matrix [a, b] holds a figure for each system on its diagonal, and the same figure for the
+difference between two systems off it. NaN means that the design cannot tell.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from depool_stats.stats.design.grid import CorpusGrid
+from depool_stats.stats.design.grid import level_means
+from depool_stats.stats.design.run_scores import TIE_TOLERANCE
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,15 +26,15 @@ class Part:
 
 def add_up(parts: Iterable[Part]) -> Part:
     """The sum, with Satterthwaite's degrees of freedom."""
-    total: Any = 0.0
-    noise: Any = 0.0
+    total = noise = np.zeros(())
     for part in parts:
-        total, noise = total + part.variance, noise + part.variance**2 / np.maximum(part.df, 1)
-    return Part(total, np.divide(total**2, noise, out=np.ones_like(total), where=noise > 0))
+        total, noise = total + part.variance, noise + part.variance**2 / np.maximum(part.df, 1e-3)
+    df = np.divide(total**2, noise, out=np.ones_like(total), where=noise > 0)
+    return Part(total, df)
 
 
 def squares(deviations: np.ndarray) -> np.ndarray:
-    """Sums of squares of each system's deviations, [system, ...], and of each pair's difference."""
+    """The pair matrix of sums of squares, over every axis of `deviations` [system, ...] but one."""
     flat = deviations.reshape(len(deviations), -1)
     # Without what all systems share, near-equal ones lose no digits in the subtraction.
     centred = flat - flat.sum(0) / len(flat)
@@ -46,42 +46,67 @@ def squares(deviations: np.ndarray) -> np.ndarray:
     return result
 
 
-def between(means: np.ndarray) -> Part:
-    """The levels along the second axis as a sample from many: a paired t interval."""
-    count = means.shape[1]
-    spread = squares(means - means.mean(1, keepdims=True))
-    return Part(spread / (count * (count - 1)) if count > 1 else spread * np.nan, count - 1)
+def of_independent(variances: np.ndarray) -> np.ndarray:
+    """The pair matrix of systems whose errors are independent, from their variances [system]."""
+    return np.asarray(variances[:, None] + variances - np.diag(variances))
 
 
-def over_runs(corpus: CorpusGrid) -> Part:
-    """Other seeds. Runs that share a split, or else a seed, count as one observation.
+def differences(estimates: np.ndarray) -> np.ndarray:
+    """[a, b]: a minus b, with rounding noise taken for a tie."""
+    gaps = estimates[:, None] - estimates
+    size = np.maximum(np.abs(estimates)[:, None], np.abs(estimates))
+    return np.where(np.abs(gaps) <= TIE_TOLERANCE * size, 0.0, gaps)
 
-    This gives a paired t interval where systems share their seeds, and Welch's variance where they
-    do not.
+
+@dataclass(frozen=True, eq=False)
+class Gaps:
+    """Pair matrices about the levels (corpora or strata) that two systems share."""
+
+    mean: np.ndarray  # a minus b, with equal weight for each level; a's own mean on the diagonal
+    variance: np.ndarray  # of that mean, were the levels a sample from many
+    levels: np.ndarray
+
+
+def gaps_over(means: np.ndarray, levels: np.ndarray) -> Gaps:
+    """Compare systems level by level. `means` is [system, block], and `levels` groups the blocks.
+
+    A mean is NaN where a system has no run, and nothing is made up for it.
     """
-    seen = corpus.present
-    deviations = np.where(seen, corpus.values - corpus.cell_means[..., None], 0) * corpus.weights
-    if corpus.split_count > 1:
-        seen, deviations = corpus.by_split(seen, 2) > 0, corpus.by_split(deviations, 2)
-    counts = seen.sum(2)
-    repeated = (counts > 1).mean(1, keepdims=True)
-    # A cell with one run borrows the spread of the system's other cells.
-    scale = np.sqrt(counts / np.maximum(counts - 1, 1)) / np.where(repeated > 0, repeated, 1)
-    variance = squares((deviations * scale[..., None]).sum(1))
-    unknown = repeated[:, 0] == 0
-    variance[unknown] = variance[:, unknown] = np.nan
-    df = counts.max(1) - 1
-    return Part(variance, np.minimum(df[:, None], df))
+    if not np.isnan(means).any():
+        by_level = level_means(means, levels)
+        count, centre = by_level.shape[1], by_level.mean(1)
+        mean, spread = differences(centre) + np.diag(centre), squares(by_level - centre[:, None])
+        shared = np.full(mean.shape, float(count))
+    else:
+        mean, spread, shared = np.zeros((3, len(means), len(means)))
+        for level in np.unique(levels):  # Welford's running mean and sum of squares
+            gaps = level_gaps(means[:, levels == level])
+            step = np.nan_to_num(gaps - mean)
+            shared += ~np.isnan(gaps)
+            mean += step / np.maximum(shared, 1)
+            spread += step * np.nan_to_num(gaps - mean)
+        mean[shared == 0] = np.nan
+    return Gaps(mean, spread / np.where(shared > 1, shared * (shared - 1), np.nan), shared)
 
 
-def seed_deviations(corpus: CorpusGrid, values: np.ndarray) -> np.ndarray:
-    """How runs differ from others on their split, [system, replicate, ...].
+def level_gaps(means: np.ndarray) -> np.ndarray:
+    """The pair matrix of mean differences, over the blocks of `means` that both systems ran.
 
-    They are weighted so that the squares sum to the variance that seeds leave in the estimate.
+    Two systems with no block in common are compared as wholes, each on its own blocks.
     """
-    present = corpus.present[..., None]
-    flat = np.where(present, values.reshape(*present.shape[:3], -1), 0)
-    counts = corpus.by_split(present, 2)
-    flat -= (corpus.by_split(flat, 2) / np.maximum(counts, 1))[:, :, corpus.splits]
-    scale = corpus.weights * np.sqrt(counts / np.maximum(counts - 1, 1))[:, :, corpus.splits, 0]
-    return np.asarray(np.einsum("abr,abrn->arn", scale, flat))
+    known = (~np.isnan(means)).astype(float)
+    shared, sums = known @ known.T, np.nan_to_num(means) @ known.T
+    with np.errstate(invalid="ignore", divide="ignore"):
+        own = sums.diagonal() / shared.diagonal()
+        of_a = np.where(shared > 0, sums / shared, own[:, None])
+    gaps = np.where(np.isclose(of_a, of_a.T, rtol=TIE_TOLERANCE, atol=0), 0.0, of_a - of_a.T)
+    np.fill_diagonal(gaps, own)
+    return gaps
+
+
+def times_ahead(means: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """[a, b]: in how many levels a is ahead of b. The arguments are those of `gaps_over`."""
+    if np.isnan(means).any():
+        return np.asarray(sum(level_gaps(means[:, levels == each]) > 0 for each in set(levels)))
+    by_level = level_means(means, levels)
+    return np.stack([(row - by_level > TIE_TOLERANCE * np.abs(row)).sum(1) for row in by_level])

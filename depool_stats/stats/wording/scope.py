@@ -1,7 +1,6 @@
-"""The phrases that rankings, comparisons and plans share, so that they cannot disagree."""
+"""What a verdict covers, in words."""
 
-from depool_stats.stats.design.grid import OTHER, Grid
-from depool_stats.stats.uncertainty.variance import Variation
+from depool_stats.stats.uncertainty.scope import Reach, Scope
 from depool_stats.text import listed
 
 TEST_SELECTED = (
@@ -9,31 +8,46 @@ TEST_SELECTED = (
     "descriptive and there is no verdict."
 )
 UNMEASURED = "One run cannot show how runs vary, so there is no verdict. Train more seeds."
+INDEPENDENT_RUNS = "these runs only"
+THIS_SEED = "this seed only, if its runs are independent"
 
 
-def coverage(grid: Grid, variation: Variation) -> str:
-    """What a verdict covers, to follow "holds for"."""
-    other = OTHER[grid.factor]
-    strata = len(set(grid.block_strata))
-    fixed = [f"these {strata} {other}s"] if strata > 1 and variation != "strata" else []
-    if variation != "corpora" and len(grid.corpora) > 1:
-        fixed.append(f"these {len(grid.corpora)} corpora")
-    averaged = f", averaged over {listed(fixed)}" if fixed else ""
-    if variation == "corpora":
-        return f"other seeds, speakers and corpora like these {len(grid.corpora)}{averaged}"
-    if variation == "strata":
-        return f"other {other}s like these {strata}, with these speakers and seeds{averaged}"
-    if variation == "speakers" and reaches_speakers(grid):
-        predicted = all(corpus.speakers is not None for corpus in grid.corpora)
-        people = "speakers" if predicted else "samples"
-        if all(corpus.split_count > 1 for corpus in grid.corpora):
-            return f"other seeds and {people}{averaged}"
-        return f"other seeds and test {people}, with these training {people}{averaged}"
-    if any(corpus.split_count > 1 for corpus in grid.corpora):
-        return f"other seeds and splits of these speakers{averaged}"
-    test_sets = "these test sets" if len(grid.corpora) > 1 else "this test set"
-    return f"other seeds on {test_sets}{averaged}"
+def covers(scope: Scope) -> str:
+    """To follow "holds for"."""
+    fixed = []
+    if scope.strata > 1 and scope.reach != Reach.STRATA:
+        fixed.append(f"these {scope.strata} {scope.stratum}s")
+    if scope.corpora > 1 and scope.reach != Reach.CORPORA:
+        fixed.append(f"these {scope.corpora} corpora")
+    parts = [_drawn_afresh(scope)]
+    if fixed:
+        parts.append(f"averaged over {listed(fixed)}")
+    if scope.unseen_collapse is not None:
+        parts.append("for runs that train as these did")
+    return ", ".join(parts)
 
 
-def reaches_speakers(grid: Grid) -> bool:
-    return all(corpus.speakers is not None or corpus.split_count > 1 for corpus in grid.corpora)
+def risk(alpha: float) -> str:
+    return f"{100 * alpha:g}%"
+
+
+def confidence(alpha: float) -> str:
+    return f"{100 * (1 - alpha):g}%"
+
+
+def _drawn_afresh(scope: Scope) -> str:
+    people = "speakers" if scope.predicted else "samples"
+    match scope.reach:
+        case Reach.CORPORA:
+            return f"other seeds, speakers and corpora like these {scope.corpora}"
+        case Reach.STRATA:
+            return (
+                f"other {scope.stratum}s like these {scope.strata}, with these speakers and seeds"
+            )
+        case Reach.SPEAKERS:
+            return "other seeds and speakers"
+        case Reach.TEST_SPEAKERS:
+            return f"other seeds and test {people}, with these training {people}"
+    if scope.resplit:
+        return "other seeds and splits of these speakers"
+    return "other seeds on these test sets" if scope.corpora > 1 else "other seeds on this test set"

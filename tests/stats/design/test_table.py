@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from depool_stats import InputError, Results, rank
-from depool_stats.stats.design.table import normalise
+from depool_stats.stats.design.table import run_table
 from tests.stats.ranking_tables import BA, predictions, runs
 
 RUNS, ROWS = runs({"a": 0.8, "b": 0.6}), predictions((2.0, 1.0))
@@ -37,7 +37,7 @@ def test_a_wrong_table_is_refused_with_its_cause(table, message):
 
 
 def test_results_and_bare_predictions_give_one_ranking():
-    scored = normalise(ROWS).runs.sample(frac=1, random_state=0)
+    scored = run_table(ROWS).runs.sample(frac=1, random_state=0)
     pd.testing.assert_frame_equal(rank(Results(scored, ROWS)).pairs, rank(ROWS).pairs)
 
 

@@ -1,13 +1,13 @@
 import pytest
 
 from depool_stats import InputError, rank
-from depool_stats.stats.design.table import normalise
+from depool_stats.stats.design.table import run_table
 from depool_stats.stats.diagnostics.remedies import remedies
 from tests.reporting.simulated import constant, diverging, learner, sweep
 
 
 def effects(learners, **settings):
-    table = normalise(sweep(learners, **settings))
+    table = run_table(sweep(learners, **settings))
     bases = {name: "base" for name in learners if name != "base"}
     return remedies(table, rank(table), bases).set_index("variant"), table
 

@@ -3,7 +3,7 @@ import pytest
 
 from depool_stats import rank
 from depool_stats.stats.design.arranging import build_grid
-from depool_stats.stats.design.table import normalise
+from depool_stats.stats.design.table import run_table
 from depool_stats.stats.uncertainty.finished import finished_only
 from tests.stats.ranking_tables import BA, by_name, listed, runs
 
@@ -69,7 +69,7 @@ def test_leaving_failures_out_is_ranking_what_a_pair_shares(variation, corpora):
     table["seed"] += 10 * table["corpus"].str[1].astype(int)
     lost = {"a": "corpus == 'c0' & backbone == 'b0'", "b": "corpus == 'c1' & backbone != 'b2'"}
     holed = table.query(" & ".join(f"~(architecture == '{k}' & {v})" for k, v in lost.items()))
-    gap, spread = finished_only(build_grid(normalise(holed), BA, True), variation)
+    gap, spread = finished_only(build_grid(run_table(holed), BA, True), variation)
     shared = table.query(f"architecture != 'c' & ~({lost['a']}) & ~({lost['b']})")
     expected = rank(shared).pair("a", "b")
     assert gap[0, 1] == pytest.approx(expected["difference"])

@@ -6,13 +6,13 @@ from scipy import stats
 from analyses.calibration.ranking_learners import TEST, design
 from depool_stats import rank
 from depool_stats.stats.design.arranging import build_grid
-from depool_stats.stats.design.table import normalise
+from depool_stats.stats.design.table import run_table
 from depool_stats.stats.uncertainty.speakers import speaker_sums
 from tests.stats.ranking_tables import BA, predictions, runs
 
 
 def sums(rows):
-    return speaker_sums(build_grid(normalise(rows), BA, True).corpora[0])
+    return speaker_sums(build_grid(run_table(rows), BA, True).corpora[0])
 
 
 def width(table):
@@ -62,7 +62,7 @@ def test_one_unnamed_test_set_may_be_pooled_cross_validation():
 
 def test_folds_with_one_positive_fall_back_on_the_runs():
     rows = predictions((2.0, 1.0), speakers=14)
-    assert width(rows) == pytest.approx(width(normalise(rows).runs))
+    assert width(rows) == pytest.approx(width(run_table(rows).runs))
 
 
 def test_runs_alone_on_five_folds_get_nadeau_and_bengios_interval():

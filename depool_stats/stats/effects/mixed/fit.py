@@ -55,14 +55,13 @@ class MixedFit:
     def effects(self, term: int) -> np.ndarray:
         return self.modes[self.layout.columns[term]]
 
-    def combinations(self, weights: np.ndarray, at_mean: bool) -> tuple[np.ndarray, np.ndarray]:
+    def combinations(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Estimates [row] and covariance [row, row] of sums of effects, by `weights` [row, level].
 
-        The mode understates a log odds ratio a little. The mean overstates it by half where
-        collapses are few.
+        They are modes, which understate a log odds ratio a little. The mean would overstate it by
+        half where collapses are few.
         """
-        effects = self.means if at_mean else self.modes
-        return weights @ effects, weights @ self.inverse.times(weights.T)
+        return weights @ self.modes, weights @ self.inverse.times(weights.T)
 
     def predictions(self, terms: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
         """The mean and variance [run] of the sum of the effects of these terms."""

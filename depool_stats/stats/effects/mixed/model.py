@@ -6,8 +6,7 @@ from math import prod
 
 import numpy as np
 
-from depool_stats.stats.effects import reuse
-from depool_stats.stats.effects.factors import FACTORS, Design, distinct
+from depool_stats.stats.effects.factors import FACTORS, Factors, distinct
 from depool_stats.stats.effects.mixed.fit import FitError, MixedFit, Term, fit_mixed
 
 Component = tuple[str, ...]  # of the variance: the factors that interact in it; () is the intercept
@@ -17,7 +16,6 @@ INTERCEPT_PRIOR_SD = 10.0
 LOGISTIC_PRIOR_SD = 3.0
 LINEAR_PRIOR_SD = 100.0
 SD_PRIOR_SCALE = 1.0
-RUN_VARIANCE_IN_LOG_ODDS = 1 / (0.25 * 0.75)  # where one run in four collapses
 MOST_WORK = 3e9  # multiplications for one factorisation: a fit then takes some ten seconds
 
 _PAIRING = ("architecture", "backbone")
@@ -35,23 +33,23 @@ class MixedModel:
     """Architecture, backbone and corpus, all their interactions, and the luck of split and seed.
 
     `response` [run] is a score, or 0/1 if `logistic`. Main effects are fixed, under a weak prior;
-    five or more corpora, and all else, are random. `components` lists those that are kept.
+    all else is random, as are sampled corpora. `components` lists those that are kept.
     Raises FitError.
     """
 
-    def __init__(self, design: Design, response: np.ndarray, *, logistic: bool) -> None:
-        self.design, self.logistic = design, logistic
+    def __init__(self, factors: Factors, response: np.ndarray, *, logistic: bool) -> None:
+        self.factors, self.logistic = factors, logistic
         self.scale = 1.0 if logistic else float(response.std())
         if not logistic:
             response = (response - response.mean()) / self.scale
-        codes = _distinguishable(design)
+        codes = _distinguishable(factors)
         self.components = list(codes)
         main = [(factor,) for factor in FACTORS if (factor,) in codes]
-        self.fixed = [each for each in main if not (each == ("corpus",) and design.many_corpora)]
-        if len(response) <= 2 + sum(design.count(factor) - 1 for (factor,) in self.fixed):
+        self.fixed = [each for each in main if not (each == ("corpus",) and factors.many_corpora)]
+        if len(response) <= 2 + sum(factors.count(factor) - 1 for (factor,) in self.fixed):
             raise FitError("there are too few runs to tell the factors from luck")
         self._codes = list(codes.values())
-        blocks = _cheapest_blocks(design, self._codes)
+        blocks = _cheapest_blocks(factors, self._codes)
 
         def fit(main_sd: float | None, others: Sequence[float | None]) -> MixedFit:
             terms = [Term(self._codes[0], INTERCEPT_PRIOR_SD)]
@@ -72,93 +70,67 @@ class MixedModel:
     @property
     def df(self) -> float:
         """Degrees of freedom for a statement about a level; infinite where nothing repeats."""
-        design = self.design
-        if design.many_corpora:
-            return design.count("corpus") - 1.0
+        factors = self.factors
+        if factors.many_corpora:
+            return factors.count("corpus") - 1.0
         return self.corpus_df.sum() or np.inf
 
     @property
     def corpus_df(self) -> np.ndarray:
         """[corpus]: one less than the most splits (or seeds, on one split) that a cell has."""
-        most = np.zeros(self.design.count("corpus"))
-        np.maximum.at(most, self.design.cell_codes["corpus"], self.design.cell_units - 1)
+        most = np.zeros(self.factors.count("corpus"))
+        np.maximum.at(most, self.factors.cell_codes["corpus"], self.factors.cell_units - 1)
         return most
 
     def is_sampled(self, component: Component) -> bool:
         """Whether the component's levels stand for others, or are all that a statement is about."""
-        return component in self.luck or ("corpus" in component and self.design.many_corpora)
+        return component in self.luck or ("corpus" in component and self.factors.many_corpora)
 
     def notes(self) -> list[str]:
         """What the design does not separate."""
-        varying, notes = self.design.varying, []
+        varying, notes = self.factors.varying, []
         for factor in varying:
             if (factor,) not in self.components:
                 notes.append(f"The mixed model cannot tell the {factor} from another factor.")
         if set(_PAIRING) <= set(varying) and _PAIRING not in self.components:
             notes.append("The mixed model cannot tell the pairing from its other sources.")
-        if self.design.resplit.any() and not self.design.repeats_splits:
+        if self.factors.resplit.any() and not self.factors.repeats_splits:
             notes.append("No split was trained twice, so split and seed are one source.")
         return notes
 
-    def level_effects(self, factor: str, at_mean: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    def level_effects(self, factor: str) -> tuple[np.ndarray, np.ndarray]:
         """The effects [level], averaged over the other factors, and their covariance.
 
         Only differences between levels have a meaning.
         """
-        design, layout = self.design, self.fit.layout
-        weights = np.zeros((design.count(factor), layout.size))
-        of_splits = 0.0
+        factors, layout = self.factors, self.fit.layout
+        weights = np.zeros((factors.count(factor), layout.size))
         for index, component in enumerate(self.components):
             spans = {"corpus" if name == "unit" else name for name in component}
-            if factor not in spans or ("corpus" in spans and design.many_corpora):
+            if factor not in spans or ("corpus" in spans and factors.many_corpora):
                 continue
-            weight = 1 / prod(design.count(other) for other in spans - {factor})
-            if "unit" in component:
-                of_splits += weight * self.variances[component]
-            elif component not in self.luck:
+            weight = 1 / prod(factors.count(other) for other in spans - {factor})
+            if component not in self.luck:
                 columns = layout.columns[index][self._codes[index]]
-                weights[design.codes[factor], columns] = weight
-        mean, covariance = self.fit.combinations(weights, at_mean)
-        if design.many_corpora:
-            return mean, covariance
-        if factor == "corpus":
-            reused = reuse.OF_LEVEL * self._lasting(of_splits)
-        else:
-            corpora = design.count("corpus")
-            reused = self._lasting(of_splits * corpora).mean() / corpora
-        return mean, covariance * self._unexplained_reuse() + reused * np.eye(len(mean))
+                weights[factors.codes[factor], columns] = weight
+        return self.fit.combinations(weights)
 
     def cell_effects(self) -> tuple[np.ndarray, np.ndarray]:
         """The linear predictor [cell] without the luck of split and seed, and its variance."""
-        design = self.design
+        factors = self.factors
         kept = [at for at, component in enumerate(self.components) if component not in self.luck]
-        mean, variance = (values[design.first_run] for values in self.pooled.predictions(kept))
-        of_splits = sum(self.variances[component] for component in self.luck if "unit" in component)
-        reused = reuse.OF_LEVEL * self._lasting(of_splits)[design.cell_codes["corpus"]]
-        return mean, variance * self._unexplained_reuse() + reused
-
-    def _lasting(self, of_splits: float) -> np.ndarray:
-        """[corpus]: the variance that more splits would not reduce, as they share speakers."""
-        if self.logistic:
-            least = reuse.COLLAPSE.least * RUN_VARIANCE_IN_LOG_ODDS
-        else:
-            least = reuse.SCORE.least * self.fit.sds[-1] ** 2
-        return np.asarray(np.maximum(of_splits * self.design.reuse, least) * self.design.resplit)
-
-    def _unexplained_reuse(self) -> float:
-        """A factor on the variances: with one run to a split, all noise may be the split's."""
-        design = self.design
-        if design.repeats_splits or any(len(component) > 1 for component in self.luck):
-            return 1.0
-        return float(1 + np.mean(design.splits * design.reuse))
+        mean, variance = (values[factors.first_run] for values in self.pooled.predictions(kept))
+        return mean, variance
 
 
-def _distinguishable(design: Design) -> dict[Component, np.ndarray]:
+def _distinguishable(factors: Factors) -> dict[Component, np.ndarray]:
     """Level codes [run] of each component that differs from earlier ones and from single runs."""
-    runs = len(design.cell)
+    runs = len(factors.cell)
     kept: dict[Component, np.ndarray] = {(): np.zeros(runs, dtype=int)}
     for component in [*_GRID_COMPONENTS, *_LUCK_COMPONENTS]:
-        codes = design.joint("unit", "seed") if component == ("seed",) else design.joint(*component)
+        codes = (
+            factors.joint("unit", "seed") if component == ("seed",) else factors.joint(*component)
+        )
         levels = codes.max() + 1
         same = any(
             other.max() + 1 == levels == distinct(other, codes).sum() for other in kept.values()
@@ -168,7 +140,7 @@ def _distinguishable(design: Design) -> dict[Component, np.ndarray]:
     return kept
 
 
-def _cheapest_blocks(design: Design, terms: list[np.ndarray]) -> np.ndarray:
+def _cheapest_blocks(factors: Factors, terms: list[np.ndarray]) -> np.ndarray:
     """Each run's block, by the factor that makes inversion take the fewest multiplications."""
 
     def work(blocks: np.ndarray) -> float:
@@ -181,8 +153,8 @@ def _cheapest_blocks(design: Design, terms: list[np.ndarray]) -> np.ndarray:
                 shared += codes.max() + 1
         return float(shared**3 + (blocks.max() + 1) * width * (shared + width) ** 2)
 
-    works = {name: work(design.codes[name]) for name in ("unit", *FACTORS)}
+    works = {name: work(factors.codes[name]) for name in ("unit", *FACTORS)}
     cheapest = min(works, key=works.__getitem__)
     if works[cheapest] > MOST_WORK:
         raise FitError("the design has too many levels")
-    return design.codes[cheapest]
+    return factors.codes[cheapest]

@@ -1,0 +1,125 @@
+"""What a reader of a ranking must be told: the runs that it lacks, and the limits of its scope."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from depool_stats.stats.design.grid import OTHER, Grid
+from depool_stats.stats.design.table import RunTable
+from depool_stats.stats.uncertainty.allowances import MIN_CORPORA
+from depool_stats.stats.uncertainty.contrasts import contrast
+from depool_stats.stats.uncertainty.question import Question
+from depool_stats.stats.uncertainty.scope import Reach, reaches_speakers
+from depool_stats.stats.uncertainty.squares import gaps_over
+from depool_stats.stats.wording.notes import Note, Remark
+from depool_stats.text import counted, listed
+
+RunCounts = dict[str, np.ndarray]  # by kind, [system]
+
+
+def count_runs(source: RunTable, grid: Grid) -> RunCounts:
+    """A run is missing where another system has more runs with that corpus and backbone."""
+    system = source.coded(grid.factor)[0]
+    corpus, stratum = (source.coded(key)[0] for key in ("corpus", OTHER[grid.factor]))
+    block, blocks = pd.factorize(corpus * (stratum.max() + 1) + stratum)
+    count = len(grid.systems)
+    cells = np.bincount(block * count + system, minlength=len(blocks) * count).reshape(-1, count)
+    diverged = np.bincount(system[grid.scores.diverged], minlength=count)
+    failed = np.bincount(system[grid.scores.failed], minlength=count)
+    return {
+        grid.factor: np.array(grid.systems, dtype=object),
+        "runs": cells.sum(0),
+        "finished": cells.sum(0) - diverged - failed,
+        "diverged": diverged,
+        "failed": failed,
+        "missing": np.where(cells > 0, cells.max(1, keepdims=True) - cells, 0).sum(0),
+        "skipped_cells": (cells == 0).sum(0),
+    }
+
+
+def ranking_notes(question: Question, runs: RunCounts) -> list[str]:
+    grid = question.grid
+    own = [*_failures(question, runs), *_cells_not_run(grid, runs), *scope_notes(question)]
+    return [*question.table.notes, *grid.scores.notes, *own]
+
+
+def scope_notes(question: Question) -> Iterator[Note]:
+    grid, scope = question.grid, question.scope
+    if shared := [
+        corpus.name for corpus, n in zip(grid.corpora, grid.repeats, strict=True) if n > 1
+    ]:
+        yield Note.of(Remark.SHARED_SPEAKERS, corpora=listed(shared))
+    if not np.isfinite(contrast(question).uncertainty.spread.variance).any():
+        return
+    if scope.reach == Reach.TEST_SPEAKERS and scope.resplit:
+        yield Note.of(Remark.NO_HALVES)
+    if any(c.speakers and c.split_count == 1 and not c.speakers.held_out for c in grid.corpora):
+        yield Note.of(Remark.POOLED_FOLDS)
+    if scope.unseen_collapse is not None:
+        yield Note.of(Remark.FEW_RUNS, rate=f"{scope.unseen_collapse:.0%}")
+    if question.options.over is None and scope.reach == Reach.CORPORA:
+        narrower = "speakers" if reaches_speakers(grid) else "seeds"
+        yield Note.of(Remark.OVER_CORPORA, count=scope.corpora, narrower=narrower)
+    elif question.options.over is None and grid.distinct_corpora >= MIN_CORPORA:
+        yield Note.of(Remark.COULD_BE_OVER_CORPORA, count=scope.corpora)
+
+
+def _tally(grid: Grid, counts: np.ndarray, noun: str) -> str:
+    worst = [at for at in np.argsort(-counts, kind="stable") if counts[at]]
+    each = listed([f"{grid.systems[at]} {counts[at]}" for at in worst])
+    return f"{counted(counts.sum(), noun)} ({each})"
+
+
+def _failures(question: Question, runs: RunCounts) -> Iterator[Note]:
+    grid, metric = question.grid, question.grid.scores.metric
+    known = not np.isnan(metric.failure) and not grid.scores.relative
+    penalty = "chance at best" if known else "the worst run of the corpus"
+    for column, kind in {"diverged": Remark.DIVERGED, "failed": Remark.FAILED}.items():
+        if runs[column].any():
+            yield Note.of(kind, penalty=penalty, tally=_tally(grid, runs[column], "run"))
+    if grid.penalised.any() and len(grid.systems) > 1:
+        changed = int(np.triu(contrast(question).depends_on_failures).sum())
+        kind = Remark.FAILURES_MATTER if changed else Remark.FAILURES_HARMLESS
+        yield Note.of(kind, pairs=counted(changed, "pair"))
+    if runs["missing"].any():
+        yield Note.of(Remark.MISSING, tally=_tally(grid, runs["missing"], "run"))
+        changed = _reversed_by_missing(grid)
+        kind = Remark.MISSING_MATTER if changed else Remark.MISSING_HARMLESS
+        yield Note.of(kind, pairs=counted(changed, "pair"))
+
+
+def _reversed_by_missing(grid: Grid) -> int:
+    """How many pairs would change order if the runs missing from a cell had failed."""
+    means = []
+    for corpus in grid.corpora:
+        share = corpus.present.sum(2) / corpus.present.sum(2).max(0)
+        means.append(share * corpus.cell_means + (1 - share) * corpus.penalty)
+    now, then = (
+        gaps_over(each, grid.block_corpora).mean for each in (grid.block_means, np.hstack(means))
+    )
+    return int(np.triu(now * then < 0, 1).sum())
+
+
+def _cells_not_run(grid: Grid, runs: RunCounts) -> Iterator[Note]:
+    if not runs["skipped_cells"].any():
+        return
+    yield Note.of(Remark.NOT_RUN, tally=_tally(grid, runs["skipped_cells"], "cell"))
+    for corpus in grid.corpora if len(grid.strata) > 1 else []:
+        ran = corpus.ran[corpus.ran.any(1)].astype(int)
+        if not (ran @ ran.T).all():
+            yield Note.of(Remark.WHOLES, stratum=OTHER[grid.factor])
+            break
+    if grid.comparable is grid:
+        yield Note.of(Remark.OWN_MEANS)
+        return
+    kept = grid.comparable
+    corpora = {c.name for c in grid.corpora} - {c.name for c in kept.corpora}
+    left_out = sorted(corpora) + [
+        grid.strata[stratum] if len(grid.corpora) == 1 else f"{grid.strata[stratum]} on {name}"
+        for stratum, corpus in np.column_stack([grid.block_strata, grid.block_corpora])[
+            ~grid.common_blocks
+        ]
+        if (name := grid.corpora[corpus].name) not in corpora
+    ]
+    yield Note.of(Remark.COMMON_MEANS, left_out=listed(left_out))

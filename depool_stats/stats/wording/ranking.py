@@ -1,0 +1,116 @@
+"""The sentences that say what a ranking shows."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from depool_stats.metrics.names import metric_label
+from depool_stats.stats.wording.scope import TEST_SELECTED, UNMEASURED, confidence, risk
+from depool_stats.text import counted, listed, number
+
+if TYPE_CHECKING:
+    from depool_stats.stats.ranking.result import Ranking
+
+
+def guarantee(ranking: "Ranking") -> str:
+    """What the table's risk of a wrong verdict covers."""
+    if not ranking.measured:
+        return _no_verdict(ranking)
+    pairs = "this pair" if len(ranking.pairs) == 1 else f"all {len(ranking.pairs)} pairs together"
+    if ranking.against is not None and len(ranking.pairs) > 1:
+        pairs = f"the {len(ranking.pairs)} comparisons with {ranking.against} together"
+    text = f"The {risk(ranking.alpha)} risk of a wrong verdict is for {pairs}, and covers"
+    text = f"{'The interval covers' if ranking.pairs.empty else text} {ranking.covers}."
+    if ranking.exploratory:
+        return f"{text} Exploratory: it does not allow for other tables."
+    return text
+
+
+def headline(ranking: "Ranking") -> str:
+    if ranking.beats_chance == []:
+        return nothing_learnt(ranking)
+    first, rivals, pairs = ranking.table.iloc[0], ranking.could_be_best, ranking.pairs
+    name, direction = first[ranking.factor], "" if ranking.higher_is_better else "; lower is better"
+    score = f"{ranking.label} ({number(first['estimate'])}{direction})"
+    if len(ranking.table) == 1:
+        return f"{name} is the only {ranking.factor}, so its {score} has nothing to rank against."
+    tied = pairs["b"][(pairs["a"] == name) & (pairs["difference"] == 0)]
+    lead = f"{listed([name, *tied])} {'share the lead' if len(tied) else 'leads'} in {score}"
+    if not ranking.measured:
+        return f"{lead}."
+    if ranking.against is not None and len(pairs) > 1:
+        return f"{lead}. {_against_reference(ranking, ranking.against)}"
+    if rivals == [name]:
+        if first["rank_high"] == 1:
+            return f"{lead}, and is better than every other {ranking.factor}."
+        return f"{lead}, and every other {ranking.factor} is worse than some rival."
+    if len(rivals) == len(ranking.table):
+        everyone = "either" if len(rivals) == 2 else f"any of the {len(rivals)}"
+        return f"{lead}, but {everyone} could be the best."
+    return f"{lead}; the best is one of {listed(rivals)}."
+
+
+def nothing_learnt(ranking: "Ranking") -> str:
+    assert ranking.chance is not None
+    leads = ranking.chance["difference"]
+    best = ranking.chance.loc[leads.idxmax() if ranking.higher_is_better else leads.idxmin()]
+    condition = "" if ranking.scope.predicted else ", if there are two classes"
+    return (
+        f"Nothing is shown to beat chance: the best mean {metric_label(best['metric'])} is "
+        f"{number(best['chance'] + best['difference'])}, where chance is "
+        f"{number(best['chance'])}{condition}."
+    )
+
+
+def pair_sentence(ranking: "Ranking", pair: "pd.Series[Any]") -> str:
+    """The verdict on one pair, with its size, its interval and its limits."""
+    a, b, verdict, margin = pair["a"], pair["b"], pair["verdict"], ranking.margin
+    if np.isnan(pair["difference"]):
+        return f"{a} and {b} ran on no corpus in common, so they cannot be compared."
+    label = metric_label(pair["metric"]) if "metric" in pair else ranking.label
+    size = f"{a} minus {b} is {number(pair['difference'])} in {label}"
+    if np.isnan(pair["detectable"]):
+        return f"{size}. {_no_verdict(ranking)}"
+    claim = f"{a} is {verdict} than {b}"
+    if verdict == "equivalent":
+        claim = f"{a} and {b} are equivalent within {margin:g}"
+    elif verdict == "undecided":
+        claim = f"{a} and {b} cannot be told apart"
+    interval = (
+        f"{confidence(ranking.alpha)} interval {number(pair['low'])} to {number(pair['high'])}"
+    )
+    parts = [f"{claim}: {size} ({interval})."]
+    if verdict == "undecided":
+        parts.append(
+            f"A true difference of {number(pair['detectable'])} would be found 4 times in 5."
+        )
+    elif verdict != "equivalent" and max(-pair["low"], pair["high"]) < (margin or 0):
+        parts.append(f"The difference is smaller than the margin of {margin:g}.")
+    if pair.get("sign_differs"):
+        corpora = counted(ranking.scope.corpora, "corpus", "corpora")
+        parts.append(
+            f"{a} is ahead in {pair['corpora_ahead']} of the {corpora}, "
+            f"and {b} in {pair['corpora_behind']}."
+        )
+    if pair.get("depends_on_failures"):
+        parts.append(
+            "This depends on failed runs: without them the difference is "
+            f"{number(pair['difference_finished'])}."
+        )
+    return " ".join(parts)
+
+
+def _against_reference(ranking: "Ranking", reference: str) -> str:
+    others = [name for name in ranking.table[ranking.factor] if name != reference]
+    verdicts = {name: ranking.pair(name, reference)["verdict"] for name in others}
+    parts = [
+        f"{verdict.capitalize()} than {reference}: {listed(names)}."
+        for verdict in ("better", "worse")
+        if (names := [name for name in others if verdicts[name] == verdict])
+    ]
+    return " ".join(parts) or f"None is shown to be better or worse than {reference}."
+
+
+def _no_verdict(ranking: "Ranking") -> str:
+    return TEST_SELECTED if ranking.selection == "test" else UNMEASURED
