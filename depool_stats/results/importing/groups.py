@@ -44,27 +44,26 @@ def _divides_speakers(cells: pd.DataFrame, column: str) -> bool:
     return bool(is_of_speakers and varies and not is_diagnosis)
 
 
-def with_whole_groups(predictions: pd.DataFrame) -> pd.DataFrame:
+def with_whole_groups(predictions: pd.DataFrame, cure: str = "") -> pd.DataFrame:
     """The predictions, with one group for each speaker, or an error if a group leaked.
 
     Where tables were joined, a speaker has the group that any of them gives, or else is alone.
+    `cure` ends the error's message.
     """
     if "group" not in predictions:
         return predictions
     speakers = group_numbers(predictions, predictions.filter(["corpus", "speaker"]))
     groups = predictions["group"].groupby(speakers)
     if (torn := groups.transform("nunique") > 1).any():
-        raise InputError(
-            f"Speaker {predictions['speaker'][torn].iloc[0]} is in several groups. Correct that, "
-            f"or add {option('columns', 'group', '')} if the column does not group speakers."
-        )
+        speaker = predictions["speaker"][torn].iloc[0]
+        raise InputError(f"Speaker {speaker} is in several groups. Give each speaker one.{cure}")
     predictions = predictions.assign(group=groups.transform("first").fillna(predictions["speaker"]))
     if "split" in predictions:
-        _refuse_leaks(predictions)
+        _refuse_leaks(predictions, cure)
     return predictions
 
 
-def _refuse_leaks(predictions: pd.DataFrame) -> None:
+def _refuse_leaks(predictions: pd.DataFrame, cure: str) -> None:
     """A fold that tests part of a group trained on the members that the other folds test."""
 
     def count(column: str, within: list[str]) -> pd.Series:
@@ -84,5 +83,5 @@ def _refuse_leaks(predictions: pd.DataFrame) -> None:
             f"The speakers of group {first['group']} are tested in different folds of "
             f"{first['architecture']}, so the group leaked into training and the scores are too "
             "high. Train again with folds that keep each group whole, such as scikit-learn's "
-            f"StratifiedGroupKFold. If they are independent, add {option('columns', 'group', '')}."
+            f"StratifiedGroupKFold.{cure}"
         )

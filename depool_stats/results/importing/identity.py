@@ -89,7 +89,8 @@ def ask_about(sheet: Sheet, column: str) -> str:
     cures = [f"keep one value with {option('where', name, 'VALUE')}"]
     if vocabulary.is_progress(name):
         return f"They differ in {name!r}, and a training curve is one run: {cures[0]}."
-    if (speakers := sheet.origins.get("speaker")) and plain_name(name) in vocabulary.SESSIONS:
+    is_session = plain_name(name) in {*vocabulary.SESSIONS, "id"}
+    if is_session and (speakers := sheet.origins.get("speaker")):
         each = option("columns", "speaker", f"{speakers}+{name}")
         return f"They differ in {name!r}: score each, with the person as its group, with {each}."
     if systems := sheet.origins.get("architecture"):

@@ -31,7 +31,10 @@ _TABLE_KEYS = {
 def merge(parts: Mapping[str, Results]) -> Results:
     """A table beside the runs is kept only if every part has it."""
     if any("backbone" in part.runs for part in parts.values()):
-        parts = {name: _with_backbone(part) for name, part in parts.items()}
+        parts = {name: _completed(part, "backbone", "none") for name, part in parts.items()}
+    corpora = {corpus for part in parts.values() for corpus in part.runs.get("corpus", ())}
+    if len(corpora) == 1:
+        parts = {name: _completed(part, "corpus", *corpora) for name, part in parts.items()}
     refuse_unlike_keys({name: list(part.runs.columns) for name, part in parts.items()})
     _refuse_unlike_studies(parts)
     everything = list(parts.values())
@@ -68,13 +71,14 @@ def merge(parts: Mapping[str, Results]) -> Results:
     )
 
 
-def _with_backbone(part: Results) -> Results:
-    """A baseline, such as a classifier of hand-made features, may have no backbone."""
-    if "backbone" in part.runs:
+def _completed(part: Results, role: str, name: str) -> Results:
+    """A baseline's table may have no backbone, or leave out the only corpus."""
+    if role in part.runs:
         return part
     if part.predictions is not None:
-        part = replace(part, predictions=part.predictions.assign(backbone="none"))
-    return replace(part, runs=part.runs.assign(backbone="none"))
+        part = replace(part, predictions=part.predictions.assign(**{role: name}))
+    note = f"Runs that name no {role} are listed under {name!r}."
+    return replace(part, runs=part.runs.assign(**{role: name}), notes=[*part.notes, note])
 
 
 def _common_design(designs: list[Design]) -> Design:

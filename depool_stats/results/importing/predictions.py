@@ -6,9 +6,15 @@ import pandas as pd
 from depool_stats.errors import InputError
 from depool_stats.metrics.scoring import DEFAULT_THRESHOLD, Predictions
 from depool_stats.results.importing.groups import with_whole_groups
-from depool_stats.results.importing.identity import drop_copies, refuse_duplicates
+from depool_stats.results.importing.identity import (
+    ask_about,
+    drop_copies,
+    refuse_duplicates,
+    varying,
+)
 from depool_stats.results.importing.scores import read_statuses
 from depool_stats.results.importing.sheet import FILE, Sheet, group_numbers, in_words
+from depool_stats.results.importing.vocabulary import SESSIONS, plain_name
 from depool_stats.results.schema import PREDICTION_COLUMNS, RUN_KEY
 from depool_stats.tabular.columns import quoted
 from depool_stats.tabular.labels import read_labels
@@ -106,7 +112,9 @@ def check_predictions(sheet: Sheet) -> None:
     if sheet.cells.duplicated(sheet.identity).any():
         drop_copies(sheet)
         refuse_duplicates(sheet, sheet.identity, "If they are clips, give each speaker's mean.")
-    table = with_whole_groups(sheet.cells)
+    _refuse_sessions(sheet)
+    ungrouped = f" If the speakers are all independent, add {option('columns', 'group', '')}."
+    table = with_whole_groups(sheet.cells, ungrouped)
     if "split" in table and not sheet.ours and _leaves_one_out(table, sheet.keys):
         table = table.drop(columns="split")
         del sheet.roles["split"]
@@ -119,6 +127,14 @@ def check_predictions(sheet: Sheet) -> None:
         )
     kept = dict.fromkeys([*PREDICTION_COLUMNS, "group", "status"])
     sheet.cells = table.filter(list(kept)).reset_index(drop=True)
+
+
+def _refuse_sessions(sheet: Sheet) -> None:
+    """One person's sessions in different folds make no duplicate, and would hide a leak."""
+    person = [role for role in sheet.identity if role != "split"]
+    for column in sheet.free:
+        if plain_name(column) in SESSIONS and column in varying(sheet.cells, person):
+            raise InputError(f"A speaker has several rows. {ask_about(sheet, column)}")
 
 
 def _leaves_one_out(table: pd.DataFrame, keys: list[str]) -> bool:

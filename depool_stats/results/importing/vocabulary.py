@@ -51,7 +51,7 @@ PREDICTION_ALIASES = {
     "threshold": {"threshold"},
 }
 ROLES = {**KEY_ALIASES, **RUN_ALIASES, **PREDICTION_ALIASES, "group": {"group"}}
-SESSIONS = _names("session visit recording interview utterance", _NUMBERED) | {"id"}
+SESSIONS = _names("session visit recording interview utterance", _NUMBERED)
 _ITEMS = ROLES["speaker"] | _names(
     "item sample example question utterance utt sentence doc image clip segment recording query",
     _NUMBERED,

@@ -118,3 +118,18 @@ def test_only_one_of_two_tables_names_the_groups():
     parts = UNGROUPED[TABLE["model"] == "a"], TABLE[TABLE["model"] == "b"]
     groups = ds.load_results(*parts).predictions["group"]
     pd.testing.assert_series_equal(groups, TABLE["participant_id"], check_names=False)
+
+
+def test_a_persons_visits_in_different_folds_are_not_taken_for_one_speaker(tmp_path):
+    table = VISITS.assign(fold=VISITS["visit"], label=VISITS.index // 2 % 2)
+    with pytest.raises(ds.InputError, match=r"speaker=participant_id\+visit"):
+        load(tmp_path, table)
+    with pytest.raises(ds.InputError, match="leaked into training"):
+        load(tmp_path, table, columns={"speaker": "participant_id+visit"})
+
+
+def test_a_baseline_may_leave_out_the_sweeps_only_corpus():
+    own = ds.load_results(SWEEP).predictions.query("architecture == 'mean'")
+    baseline = own.drop(columns=["corpus", "backbone"]).assign(architecture="lr")
+    joined = ds.load_results(SWEEP, baseline)
+    assert set(joined.predictions["corpus"]) == set(joined.runs["corpus"]) == set(own["corpus"])
