@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from depool_stats.stats.effects.replication import NEW_CORPORA
 from scipy.stats import chi2_contingency
 
 from analyses.calibration.collapse_grids import AXES, SCORE_NOISE, Grid, Truth, margin
@@ -17,7 +18,6 @@ from depool_stats.stats.design.table import RunTable, run_table
 from depool_stats.stats.effects.collapse import collapse_analysis, collapse_model, collapse_tests
 from depool_stats.stats.effects.factor_tests import PAIRING, FactorAnalysis
 from depool_stats.stats.effects.rates import exact_interval, rates_by
-from depool_stats.stats.effects.replication import NEW_CORPORA
 from depool_stats.stats.effects.result import CollapseModel, ScoreModel
 from depool_stats.stats.effects.scores import score_analysis, score_model
 from depool_stats.stats.effects.variance_shares import LOGISTIC_VARIANCE, LUCK

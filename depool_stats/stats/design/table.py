@@ -41,20 +41,14 @@ class RunTable:
     higher_is_better: bool | None = None
     against: str | None = None
     notes: tuple[str, ...] = ()  # on how the source was read
+    _scores: dict[str, np.ndarray] = field(default_factory=dict, init=False)
 
     def scores(self, metric: str) -> np.ndarray:
         """The metric of each run; NaN where the run has no finite score."""
-        rescored = self.both_folds and metric in METRICS
-        if (metric not in self.runs and not rescored) or metric in (*RUN_KEY, "status"):
-            choices = ", ".join(map(str, self.runs.select_dtypes("number").columns)) or "none"
-            raise InputError(f"There is no metric {metric!r}. Columns of numbers: {choices}.")
-        values = np.zeros(len(self.runs))
-        if metric in self.runs:
-            values = self.runs[metric].to_numpy(float, na_value=np.nan)
-        known = np.isfinite(values) & self.ok
-        if rescored and self.predictions is not None:
-            values = self.predictions.scores([metric])[metric]
-        return np.where(known, values, np.nan)
+        if metric not in self._scores:
+            self._scores[metric] = self._score(metric)
+            self._scores[metric].flags.writeable = False
+        return self._scores[metric]
 
     @property
     def selection(self) -> Selection:
@@ -110,6 +104,19 @@ class RunTable:
             runs=self.runs[keep].reset_index(drop=True),
             predictions=None if self.predictions is None else self.predictions.of_runs(keep),
         )
+
+    def _score(self, metric: str) -> np.ndarray:
+        rescored = self.both_folds and metric in METRICS
+        if (metric not in self.runs and not rescored) or metric in (*RUN_KEY, "status"):
+            choices = ", ".join(map(str, self.runs.select_dtypes("number").columns)) or "none"
+            raise InputError(f"There is no metric {metric!r}. Columns of numbers: {choices}.")
+        values = np.zeros(len(self.runs))
+        if metric in self.runs:
+            values = self.runs[metric].to_numpy(float, na_value=np.nan)
+        known = np.isfinite(values) & self.ok
+        if rescored and self.predictions is not None:
+            values = self.predictions.scores([metric])[metric]
+        return np.where(known, values, np.nan)
 
     @cached_property
     def _codes(self) -> dict[str, tuple[np.ndarray, list[str]]]:

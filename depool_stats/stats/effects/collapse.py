@@ -25,6 +25,16 @@ from depool_stats.stats.wording import effects as words
 from depool_stats.stats.wording.notes import Note, Remark
 from depool_stats.stats.wording.scope import INDEPENDENT_RUNS
 
+_TABLES = {
+    "rates": RATE_COLUMNS,
+    "cells": CELL_COLUMNS,
+    "tests": TEST_COLUMNS,
+    "contrasts": CONTRAST_COLUMNS,
+    "firth": ODDS_COLUMNS,
+    "mixed": ODDS_COLUMNS,
+    "variance": VARIANCE_COLUMNS,
+}
+
 
 def collapse_model(table: Source, *, mixed: bool = True, **options: Any) -> CollapseModel:
     """Rates, odds, tests and variance shares of collapse. Needs `architecture` and `collapsed`.
@@ -36,14 +46,7 @@ def collapse_model(table: Source, *, mixed: bool = True, **options: Any) -> Coll
     source, asked = run_table(table), replace(Options(**options), against="")
     known = _with_outcome(source)
     collapsed, diverged = outcomes(known), int(source.diverged.sum())
-    tables = {
-        name: pd.DataFrame(columns=columns)
-        for name, columns in [
-            *[("rates", RATE_COLUMNS), ("cells", CELL_COLUMNS), ("tests", TEST_COLUMNS)],
-            *[("firth", ODDS_COLUMNS), ("mixed", ODDS_COLUMNS), ("variance", VARIANCE_COLUMNS)],
-            ("contrasts", CONTRAST_COLUMNS),
-        ]
-    }
+    tables: dict[str, pd.DataFrame] = {}
     tests = factors = luck = None
     notes: list[str] = []
     if len(collapsed):
@@ -71,6 +74,10 @@ def collapse_model(table: Source, *, mixed: bool = True, **options: Any) -> Coll
                 notes += model.notes()
         except FitError as error:
             notes.append(Note.of(Remark.NO_MIXED_MODEL, reason=error))
+    for name in _TABLES.keys() - tables.keys():
+        tables[name] = pd.DataFrame(
+            np.empty((0, len(_TABLES[name])), object), columns=_TABLES[name]
+        )
     if source.design.chosen_on_test:
         tables |= {name: tables[name].assign(p=np.nan) for name in ("firth", "mixed")}
     found = CollapseModel(

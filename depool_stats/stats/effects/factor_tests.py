@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from scipy.special import stdtrit
 from depool_stats.metrics.definitions import Metric
 from depool_stats.stats.design.grid import Factor, Grid, mean_where
 from depool_stats.stats.design.table import RunTable
+from depool_stats.stats.effects.factors import stacked
 from depool_stats.stats.ranking.ranks import verdict_columns
 from depool_stats.stats.uncertainty.contrasts import contrast
 from depool_stats.stats.uncertainty.estimates import means_by
@@ -60,17 +62,17 @@ class FactorTests:
 
     def contrasts(self) -> pd.DataFrame:
         """Every tested pair of architectures and of backbones: the rows of their rankings."""
-        tables = []
+        by_factor: dict[str, dict[str, Any]] = {}
         for factor, question in self.questions.items():
             found, names = contrast(question), np.array(question.grid.systems, dtype=object)
             at = np.nonzero(np.triu(question.family))
             spread = found.uncertainty.spread.map(itemgetter(at))
-            rows = {"factor": factor, "a": names[at[0]], "b": names[at[1]], "df": spread.df}
-            rows |= verdict_columns(found, at, question.grid.scores.sign) | {"p": found.p[at]}
-            table = pd.DataFrame(rows)[[*CONTRAST_COLUMNS, "verdict"]]
-            table.loc[np.isnan(spread.variance), ["low", "high", "df", "p", "p_adjusted"]] = np.nan
-            tables.append(table)
-        return pd.concat(tables, ignore_index=True)
+            rows = {"a": names[at[0]], "b": names[at[1]], "df": spread.df, "p": found.p[at]}
+            rows |= verdict_columns(found, at, question.grid.scores.sign)
+            for name in ("low", "high", "df", "p", "p_adjusted"):
+                rows[name] = np.where(np.isnan(spread.variance), np.nan, rows[name])
+            by_factor[factor] = rows
+        return stacked(by_factor, [*CONTRAST_COLUMNS[1:], "verdict"])
 
     def effects(self, of_pairing: CellEffects | None = None) -> dict[str, FactorEffect | None]:
         """By factor; None where it cannot be tested. `of_pairing` replaces the cells' means."""
@@ -172,7 +174,7 @@ class FactorTests:
             rows = means_by(question.about(grid, variation), ["corpus"])
             errors = rows["half_width"] / stdtrit(rows["df"], 1 - question.options.alpha / 2)
             variances = of_independent(np.where(np.isfinite(errors), errors**2, np.nan))
-            return Uncertainty(np.diag(rows["estimate"]), Spread(variances, rows["df"].median()))
+            return Uncertainty(np.diag(rows["estimate"]), Spread(variances, np.median(rows["df"])))
 
         return _effect(question, tested, centring(len(corpora)))
 

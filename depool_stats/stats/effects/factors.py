@@ -23,8 +23,8 @@ class Factors:
         self.codes: dict[str, np.ndarray] = {}
         self.levels: dict[str, np.ndarray] = {}
         for column in RUN_KEY:
-            codes, levels = pd.factorize(table.runs[column], sort=True)
-            self.codes[column], self.levels[column] = codes, np.asarray(levels, dtype=object)
+            codes, levels = table.coded(column)
+            self.codes[column], self.levels[column] = codes, np.array(levels, dtype=object)
         corpus = self.codes["corpus"]
         self.splits = distinct(self.codes["split"], corpus)
         self.resplit = self.splits > 1
@@ -58,6 +58,13 @@ class Factors:
     @property
     def repeats_splits(self) -> bool:
         return bool((self.cell_runs > self.cell_units).any())
+
+
+def stacked(by_factor: dict[str, dict[str, np.ndarray]], columns: Sequence[str]) -> pd.DataFrame:
+    """One table of these columns, from each factor's rows. A first column names the factor."""
+    factor = np.repeat(list(by_factor), [len(rows[columns[0]]) for rows in by_factor.values()])
+    joined = {name: np.concatenate([rows[name] for rows in by_factor.values()]) for name in columns}
+    return pd.DataFrame({"factor": factor, **joined})
 
 
 def joint(codes: Sequence[np.ndarray]) -> np.ndarray:

@@ -9,16 +9,23 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+from scipy.special import betaincinv, stdtrit
 
 from depool_stats.stats.effects.factor_tests import FactorTests
-from depool_stats.stats.effects.factors import FACTORS, Factors, distinct, joint, known_means
+from depool_stats.stats.effects.factors import (
+    FACTORS,
+    Factors,
+    distinct,
+    joint,
+    known_means,
+    stacked,
+)
 from depool_stats.stats.uncertainty.allowances import (
     LEAST_SPLIT_EFFECT,
     LEAST_SPLIT_EFFECT_LASTING,
     MIN_CORPORA,
 )
-from depool_stats.stats.uncertainty.estimates import means_by
+from depool_stats.stats.uncertainty.estimates import Columns, means_by
 from depool_stats.stats.uncertainty.intervals import ALPHA
 from depool_stats.stats.wording.scope import INDEPENDENT_RUNS, THIS_SEED, covers
 
@@ -33,48 +40,40 @@ def exact_interval(
     rate: np.ndarray, runs: np.ndarray, alpha: float = ALPHA
 ) -> tuple[np.ndarray, np.ndarray]:
     """Clopper and Pearson's interval; `runs` need not be whole."""
-    from statsmodels.stats.proportion import proportion_confint
-
-    return proportion_confint(rate * runs, runs, alpha, method="beta")
+    events, others = rate * runs, (1 - rate) * runs
+    low = np.where(events > 0, betaincinv(events, others + 1, alpha / 2), 0.0)
+    return low, np.where(others > 0, betaincinv(events + 1, others, 1 - alpha / 2), 1.0)
 
 
 def rate_tables(factors: Factors, tests: FactorTests) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rates, overall first; and the cells, whose chances are left empty."""
     given = [factor for factor in FACTORS if factor in factors.table.given]
-    tables = [rates_by(factors, tests, []).assign(factor="overall", level="all")]
+    by_factor = {"overall": rates_by(factors, tests, []) | {"level": np.array(["all"])}}
     for factor in given:
-        rows = rates_by(factors, tests, [factor])
-        tables.append(rows.assign(factor=factor, level=rows[factor]))
+        by_factor[factor] = rates_by(factors, tests, [factor]) | {"level": factors.levels[factor]}
     if "seed" in factors.table.given:
-        rows = _counts(factors, factors.codes["seed"]).assign(level=factors.levels["seed"])
-        rows["low"], rows["high"] = exact_interval(
-            rows["rate"], rows["runs"], tests.question.options.alpha
-        )
-        rows = rows.sort_values("level", key=lambda names: names.str.len(), kind="stable")  # 9, 10
-        tables.append(rows.assign(factor="seed", covers=THIS_SEED))
+        by_factor["seed"] = _rates_by_seed(factors, tests.question.options.alpha)
     cells = rates_by(factors, tests, _CELL_KEY)
-    names = cells[[key for key in _CELL_KEY if key in given]].to_numpy()
-    tables.append(cells.assign(factor="cell", level=list(map(" / ".join, names))))
-    rates = pd.concat([table[RATE_COLUMNS] for table in tables], ignore_index=True)
-    return rates, cells.reindex(columns=CELL_COLUMNS)
+    names = zip(*(cells[key] for key in _CELL_KEY if key in given), strict=True)
+    by_factor["cell"] = cells | {"level": np.array(list(map(" / ".join, names)), dtype=object)}
+    empty = dict.fromkeys(CHANCE_COLUMNS, np.nan)
+    return (
+        stacked(by_factor, RATE_COLUMNS[1:]),
+        pd.DataFrame({name: (cells | empty)[name] for name in CELL_COLUMNS}),
+    )
 
 
-def rates_by(factors: Factors, tests: FactorTests, by: Sequence[str]) -> pd.DataFrame:
+def rates_by(factors: Factors, tests: FactorTests, by: Sequence[str]) -> Columns:
     """A row for each combination of the factors in `by`, in the order of `Factors.joint`."""
     question = tests.question_about(by[0] if by else "architecture")
     alpha, group = question.options.alpha, factors.joint(*by)
     first = np.unique(group, return_index=True)[1]
-    rows = _counts(factors, group).assign(
-        **{f: factors.levels[f][factors.codes[f][first]] for f in by}
-    )
-    precision = means_by(question, by)
+    rows = _counts(factors, group) | {f: factors.levels[f][factors.codes[f][first]] for f in by}
+    means = means_by(question, by)
+    width, runs, rate = means["half_width"], rows["runs"], rows["rate"]
     if by:
-        precision = rows[list(by)].merge(precision, how="left")
-    width, runs, rate = (
-        precision["half_width"].to_numpy(),
-        rows["runs"].to_numpy(),
-        rows["rate"].to_numpy(),
-    )
+        widths = dict(zip(zip(*(means[f] for f in by), strict=True), width, strict=True))
+        width = np.array([widths[key] for key in zip(*(rows[f] for f in by), strict=True)])
 
     # The design effect, by which the variance exceeds the binomial one.
     across = question.variation == "corpora"
@@ -82,25 +81,31 @@ def rates_by(factors: Factors, tests: FactorTests, by: Sequence[str]) -> pd.Data
     binomial = stdtrit(np.maximum(runs - 1, 1), 1 - alpha / 2) ** 2 * rate * (1 - rate) / runs
     effect = np.clip(width**2 / np.maximum(binomial, 1e-30), least, np.maximum(most, least))
     effect = np.where(binomial > 0, effect, least)
-    rows["low"], rows["high"] = exact_interval(
-        rate, runs / np.where(np.isfinite(width), effect, 1), alpha
-    )
+    measured = np.isfinite(width)
+    rows["low"], rows["high"] = exact_interval(rate, runs / np.where(measured, effect, 1), alpha)
     scope = replace(question.scope, strata=1, corpora=question.scope.corpora if across else 1)
-    return rows.assign(covers=np.where(np.isfinite(width), covers(scope), INDEPENDENT_RUNS))
+    return rows | {"covers": np.where(measured, covers(scope), INDEPENDENT_RUNS)}
 
 
-def _counts(factors: Factors, group: np.ndarray) -> pd.DataFrame:
+def _rates_by_seed(factors: Factors, alpha: float) -> Columns:
+    names = factors.levels["seed"]
+    rows = _counts(factors, factors.codes["seed"]) | {"level": names}
+    rows["low"], rows["high"] = exact_interval(rows["rate"], rows["runs"], alpha)
+    rows["covers"] = np.full(len(names), THIS_SEED)
+    order = np.argsort([len(name) for name in names], kind="stable")  # 9 comes before 10
+    return {name: column[order] for name, column in rows.items()}
+
+
+def _counts(factors: Factors, group: np.ndarray) -> Columns:
     """`group` [run] numbers the rows. Beside each rate is the size of its test sets."""
     collapsed, runs = np.bincount(group, factors.table.scores("collapsed")), np.bincount(group)
-    return pd.DataFrame(
-        {
-            "collapsed": collapsed.astype(int),
-            "runs": runs,
-            "rate": collapsed / runs,
-            "test_speakers": known_means(factors.optional("test_speakers"), group),
-            "rate_held_out": known_means(factors.optional("collapsed_held_out"), group),
-        }
-    )
+    return {
+        "collapsed": collapsed.astype(int),
+        "runs": runs,
+        "rate": collapsed / runs,
+        "test_speakers": known_means(factors.optional("test_speakers"), group),
+        "rate_held_out": known_means(factors.optional("collapsed_held_out"), group),
+    }
 
 
 def _design_effect_range(

@@ -9,7 +9,7 @@ import pandas as pd
 from depool_stats.stats.design.run_scores import COLLAPSE, TIE_TOLERANCE
 from depool_stats.stats.design.table import RunTable, Source, run_table
 from depool_stats.stats.effects.factor_tests import FactorTests
-from depool_stats.stats.effects.factors import Factors, known_means
+from depool_stats.stats.effects.factors import Factors, known_means, stacked
 from depool_stats.stats.effects.mixed.fit import FitError
 from depool_stats.stats.effects.mixed.model import MixedModel
 from depool_stats.stats.effects.rates import rates_by
@@ -83,15 +83,16 @@ def _shown(tests: FactorTests) -> list[str]:
 
 
 def _means(tests: FactorTests) -> pd.DataFrame:
-    tables = []
+    by_factor = {}
     for factor in _shown(tests):
-        question = tests.question_about(factor)
-        rows = means_by(question, [factor]).rename(columns={factor: "level"})
-        measured = rows["low"].notna()
-        scope = np.where(measured, covers(tests.scope_about(factor)), INDEPENDENT_RUNS)
-        tables.append(rows.assign(factor=factor, df=rows["df"].where(measured), covers=scope))
-    columns = ["factor", "level", "estimate", "low", "high", "df", "covers"]
-    return pd.concat(tables, ignore_index=True)[columns]
+        rows = means_by(tests.question_about(factor), [factor])
+        measured = ~np.isnan(rows["low"])
+        by_factor[factor] = rows | {
+            "level": rows[factor],
+            "df": np.where(measured, rows["df"], np.nan),
+            "covers": np.where(measured, covers(tests.scope_about(factor)), INDEPENDENT_RUNS),
+        }
+    return stacked(by_factor, ["level", "estimate", "low", "high", "df", "covers"])
 
 
 def _with_outcome(table: RunTable, lost: np.ndarray) -> RunTable:
@@ -101,7 +102,7 @@ def _with_outcome(table: RunTable, lost: np.ndarray) -> RunTable:
 
 def _parts(factors: Factors, tests: FactorTests, values: np.ndarray) -> pd.DataFrame:
     """How often training works, and the score when it does."""
-    options, tables = tests.question.options, []
+    options, by_factor = tests.question.options, {}
     over = "corpora" if tests.question.variation == "corpora" else options.over or "speakers"
     losses = FactorTests(
         factors.table, COLLAPSE, Options(alpha=options.alpha, over=over, against="")
@@ -109,8 +110,7 @@ def _parts(factors: Factors, tests: FactorTests, values: np.ndarray) -> pd.DataF
     working = np.where(factors.table.scores("collapsed") == 1, np.nan, values)
     for factor in _shown(tests):
         rates = rates_by(factors, losses, [factor])
-        columns = {
-            "factor": factor,
+        by_factor[factor] = {
             "level": rates[factor],
             "runs": rates["runs"],
             "working": rates["runs"] - rates["collapsed"],
@@ -119,5 +119,4 @@ def _parts(factors: Factors, tests: FactorTests, values: np.ndarray) -> pd.DataF
             "works_high": 1 - rates["low"],
             "score_when_working": known_means(working, factors.codes[factor]),
         }
-        tables.append(pd.DataFrame(columns))
-    return pd.concat(tables, ignore_index=True)
+    return stacked(by_factor, list(by_factor["architecture"]))

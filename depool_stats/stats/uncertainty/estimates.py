@@ -14,6 +14,8 @@ from depool_stats.stats.uncertainty.allowances import SKEW_OF_ONE_SCORE
 from depool_stats.stats.uncertainty.question import Options, Question, ask
 from depool_stats.stats.uncertainty.variance import uncertainty
 
+Columns = dict[str, np.ndarray]  # a table's, which take far less time to make than a DataFrame
+
 
 def estimates(
     table: Source, metrics: Sequence[str], by: Sequence[str], **options: Any
@@ -30,12 +32,12 @@ def estimates(
         question = ask(source, metric, Options(**options, factor=factor))
         if question.grid.scores.relative:
             question = ask(source, metric, replace(question.options, scale="raw"))
-        pieces.append(means_by(question, by).assign(metric=name))
+        pieces.append(pd.DataFrame(means_by(question, by)).assign(metric=name))
     columns = [*by, "metric", "estimate", "low", "high", "runs"]
     return pd.concat(pieces, ignore_index=True)[columns]
 
 
-def means_by(question: Question, by: Sequence[str]) -> pd.DataFrame:
+def means_by(question: Question, by: Sequence[str]) -> Columns:
     """A row for each combination of the factors in `by`; with none, one row for the whole study.
 
     Besides `estimate`, `low` and `high` it has `runs`, and `half_width` and `df` before any bound.
@@ -62,8 +64,8 @@ def means_by(question: Question, by: Sequence[str]) -> pd.DataFrame:
             }
         )
     columns = [*by, "estimate", "low", "high", "runs", "half_width", "df"]
-    rows = pd.DataFrame({name: np.concatenate([p[name] for p in pieces]) for name in columns})
-    return rows[rows["runs"] > 0].reset_index(drop=True)
+    rows = {name: np.concatenate([piece[name] for piece in pieces]) for name in columns}
+    return {name: column[rows["runs"] > 0] for name, column in rows.items()}
 
 
 def own_half_widths(question: Question, floor: bool = True) -> np.ndarray:

@@ -23,8 +23,8 @@ class Remark(Enum):
     OWN_MEANS = "Each mean is over what that system ran, so compare by the pairs, not the means."
     WHOLES = "Systems with no {stratum} in common are compared as wholes, each with its own."
     SHARED_SPEAKERS = (
-        "{corpora} share speakers, who count once. If they are different people with the same names "
-        "and labels, rename them."
+        "{corpora} share speakers, who count once. If they are different people with the same "
+        "names and labels, rename them."
     )
     POOLED_FOLDS = (
         "Every run tests the same speakers and no split is named, so the intervals allow for "

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from depool_stats.stats.uncertainty.finished import finished_only
 
 from depool_stats import rank
 from depool_stats.stats.design.arranging import build_grid
 from depool_stats.stats.design.table import run_table
-from depool_stats.stats.uncertainty.finished import finished_only
 from tests.stats.ranking_tables import BA, by_name, listed, runs
 
 

@@ -1,13 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from depool_stats.stats.uncertainty.speakers import speaker_sums
 from scipy import stats
 
 from analyses.calibration.ranking_learners import TEST, design
 from depool_stats import rank
 from depool_stats.stats.design.arranging import build_grid
 from depool_stats.stats.design.table import run_table
-from depool_stats.stats.uncertainty.speakers import speaker_sums
 from tests.stats.ranking_tables import BA, predictions, runs
 
 
