@@ -36,6 +36,11 @@ class Split:
     def held_out(self) -> np.ndarray:
         return np.concatenate([self.validation, self.test])
 
+    def divides(self, groups: np.ndarray) -> list[str]:
+        """Of each speaker's `groups`, those that are on more than one side."""
+        train, validation, test = (set(groups[s]) for s in (self.train, self.validation, self.test))
+        return sorted(train & validation | train & test | validation & test)
+
     def merged(self) -> "Split":
         """The paper's form: the validation speakers train too."""
         train = np.sort(np.concatenate([self.train, self.validation]))
@@ -53,6 +58,7 @@ class Design:
     selection: Selection = "unknown"  # whose scores chose the epoch
     folds: int | None = None  # of a rotation in which each run validates on one and tests on one
     declared: bool = False  # within a corpus, a split's name then stands for one set of speakers
+    leaked: bool = False  # some split has speakers of one group on two of its sides
 
     def __post_init__(self) -> None:
         if self.folds is not None and self.folds < FEWEST_FOLDS:
@@ -65,6 +71,10 @@ class Design:
     def chosen_on_test(self) -> bool:
         """That rewards an unstable learner, so such runs are described and get no verdict."""
         return self.selection == "test"
+
+    @property
+    def gives_verdicts(self) -> bool:
+        return not (self.chosen_on_test or self.leaked)
 
     def splits(
         self,
@@ -92,6 +102,12 @@ class Design:
             return dict.fromkeys(range(seeds), rotations[0][0].merged())
         return {seed: rotations[seed // per_draw][seed % count] for seed in range(seeds)}
 
+    def halvings(self, seeds: int) -> int:
+        """How many draws of disjoint halves go with so many main seeds."""
+        if seeds < 2 or self.folds is None or self.chosen_on_test:
+            return 0
+        return min(max(seeds // SEEDS_PER_HALVING, 1), MOST_HALVINGS)
+
     def half_splits(
         self,
         labels: np.ndarray,
@@ -105,12 +121,10 @@ class Design:
         seeds only add draws. There are none with one seed, without rotating folds, or where a
         half is too small for the folds.
         """
-        if seeds < 2 or self.folds is None or self.chosen_on_test:
-            return {}
         strata = target.strata(labels)
         splits: list[Split] = []
-        for draw in range(min(max(seeds // SEEDS_PER_HALVING, 1), MOST_HALVINGS)):
-            if not (more := _passes_in_halves(strata, groups, self.folds, draw)):
+        for draw in range(self.halvings(seeds)):
+            if not (more := _passes_in_halves(strata, groups, self.folds or FOLDS, draw)):
                 break
             splits += more
         return dict(enumerate(splits, FIRST_HALF_SEED))

@@ -38,17 +38,20 @@ def add_options(parser: argparse.ArgumentParser, command: str) -> None:
     add("--config", type=Path, metavar="STUDY.toml", help="a study file; options override it")
     add("--dry-run", action="store_true", help="show the grid and what it needs, and stop")
     for name, field in Study.model_fields.items():
-        if field.description and (command == "sweep" or name in _OF_EXTRACTION):
-            default = "" if field.default is None else f" (default: {field.default})"
-            add(
-                f"--{name.replace('_', '-')}",
-                type=int if field.title == "N" else str,
-                choices=get_args(field.annotation)
-                if get_origin(field.annotation) is Literal
-                else None,
-                metavar=field.title,
-                help=field.description + default,
-            )
+        if not field.description or (command == "extract" and name not in _OF_EXTRACTION):
+            continue
+        flag, about = name.replace("_", "-"), field.description
+        if field.default is True:
+            add(f"--no-{flag}", dest=name, action="store_const", const=False, help=about)
+            continue
+        is_choice = get_origin(field.annotation) is Literal
+        add(
+            f"--{flag}",
+            type=int if field.title == "N" else str,
+            choices=get_args(field.annotation) if is_choice else None,
+            metavar=field.title,
+            help=about if field.default is None else f"{about} (default: {field.default})",
+        )
     if command == "sweep":
         add("--no-report", action="store_true", help="write the tables only")
         names: dict[str, Any] = {"action": "append", "default": [], "metavar": "A,B"}

@@ -11,7 +11,7 @@ from depool_stats.corpora.known.recognition import read_known
 from depool_stats.corpora.listing import Listing
 from depool_stats.corpora.manifest import read_manifest
 from depool_stats.corpora.options import CorpusOptions
-from depool_stats.corpora.overlap import note_shared_recordings, separate_cohorts
+from depool_stats.corpora.overlap import match_speakers, separate_cohorts
 from depool_stats.corpora.roles import ROLES
 from depool_stats.corpora.validation import refuse_small_classes, validate
 from depool_stats.errors import InputError
@@ -62,7 +62,7 @@ def inspect_corpora(paths: Sequence[Path], options: CorpusOptions = _DEFAULTS) -
     _refuse_unused_options(listings, options)
     separate_cohorts(listings)
     everyone = [validate(listing, skip=options.skip_unreadable) for listing in listings]
-    note_shared_recordings(listings, everyone)
+    everyone = match_speakers(listings, everyone)
     inspections = []
     for listing, speakers in zip(listings, everyone, strict=True):
         refuse_small_classes(listing, speakers)

@@ -17,7 +17,7 @@ Finding = tuple[str, str, str]
 def refuse_shared_speech(listing: Listing, speakers: Sequence[Speaker]) -> None:
     """Two speakers may share a recording, but a stretch of it only within one group and label."""
     reported = set()
-    for name, owner, what in [*_exact(listing, speakers), *_altered(listing, speakers)]:
+    for name, owner, what in shared_speech(listing, speakers):
         if (pair := frozenset((name, owner))) in reported:
             continue
         reported.add(pair)
@@ -33,6 +33,10 @@ def refuse_shared_speech(listing: Listing, speakers: Sequence[Speaker]) -> None:
             listing.complain(name, f"{shared}, who has the other label. Give it to one speaker")
         else:
             listing.correct("speech shared within a group, and kept", name, shared)
+
+
+def shared_speech(listing: Listing, speakers: Sequence[Speaker]) -> list[Finding]:
+    return [*_exact(listing, speakers), *_altered(listing, speakers)]
 
 
 def _exact(listing: Listing, speakers: Sequence[Speaker]) -> Iterator[Finding]:

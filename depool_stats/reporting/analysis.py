@@ -119,8 +119,8 @@ def analyse(
     only_collapse = not metric and "collapsed" in table.runs and not score_columns(table.runs)
     chosen = METRICS[PRIMARY_METRIC] if only_collapse else table.choose(metric, higher_is_better)
     metric, higher = chosen.name, chosen.higher_is_better
-    if results.study:  # any metric but the one that the study named is exploratory
-        table = replace(table, metric=results.study.settings.metric)
+    if results.primary_metric:  # any metric but the one that the study named is exploratory
+        table = replace(table, metric=results.primary_metric)
     found = Analysis(results, table, metric, unscored_runs(table))
     if metric not in table.runs:
         found.reasons["ranking"] = "The table has no score."

@@ -190,6 +190,8 @@ def _next(found: Analysis) -> str:
     ranking = found.ranking
     if found.results.unfinished or (found.results.study and found.unscored["failed"].any()):
         return "Run the sweep again: it adds only what is missing."
+    if found.table.design.leaked:
+        return "Sweep again into a new folder, which keeps each group on one side of every split."
     if found.table.design.chosen_on_test:
         how = " (--protocol crossval)" if found.results.study else ""
         return f"Choose epochs on validation speakers{how}, which allows a verdict."

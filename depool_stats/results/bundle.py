@@ -44,6 +44,7 @@ class Results:
     design: Design = field(default_factory=Design)
     metric: str | None = None
     higher_is_better: bool | None = None  # None leaves it to the metric's name
+    primary_metric: str | None = None  # the one that was fixed beforehand, whichever is ranked
     against: str | None = None  # the reference that was fixed beforehand
     synthetic: bool = False
     only_predictions: bool = False  # the runs were scored from them, and say nothing more

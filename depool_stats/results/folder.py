@@ -1,5 +1,6 @@
 """Reading a sweep's folder. `study.json` and the units are the truth; the CSV files follow."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from depool_stats.errors import InputError
@@ -52,12 +53,20 @@ def read_sweep(folder: Path) -> Results:
         notes.append(f"Files of another study's runs were left out: {foreign}.")
     if record.removed:
         notes.append(f"Architectures that were run, then removed: {len(record.removed)}.")
+    leaked = any(inputs.divides(inputs.groups) for inputs in record.inputs.values())
+    if leaked:
+        notes.append(
+            "This sweep was split without regard to the groups that its speakers' attributes or "
+            "speech show. Sweep again with another --out, which keeps each group on one side."
+        )
     return Results(
         **tables,
         study=record,
         unfinished=tuple(unfinished),
-        design=record.settings.design,
+        design=replace(record.settings.design, leaked=leaked),
         metric=record.settings.metric,
+        primary_metric=record.settings.metric,
+        against=record.settings.against,
         synthetic=record.synthetic,
         folder=folder,
         notes=notes,

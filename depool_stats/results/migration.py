@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from depool_stats.ledger import Ledger, file_digest
-from depool_stats.results.record import FORMAT_VERSION, Record, RunKey
+from depool_stats.results.record import FORMAT_VERSION, Inputs, Record, RunKey
 from depool_stats.results.store import Finished, read_units
 from depool_stats.results.ties import ties_of
 from depool_stats.splits import Split
@@ -51,7 +51,38 @@ def migrated(record: Record, folder: Path) -> Record:
         for claims in by_features.values()
         for claim in _undisputed(claims, listed)
     }
-    return record.model_copy(update={"format_version": FORMAT_VERSION, "adopted": adopted})
+    today = record.model_copy(deep=True, update={"format_version": FORMAT_VERSION})
+    today.adopted = adopted
+    _add_groups(today)
+    return today
+
+
+def _add_groups(record: Record) -> None:
+    """Format 1 knew no groups, but its speakers' attributes and digests may show them."""
+    from depool_stats.corpora.overlap import common_groups  # these load the audio decoders
+
+    own, links = {}, []
+    first_with: dict[str, tuple[str, str]] = {}
+    for corpus, inputs in record.inputs.items():
+        for name, group in _groups_by_attributes(inputs).items():
+            own[corpus, name] = group
+            for digest in inputs.speakers[name].digests.values():
+                links.append(((corpus, name), first_with.setdefault(digest, (corpus, name))))
+    # Otherwise the ids are left to tell, since a digest does not show a copy in another encoding.
+    if any(own.values()) or any(one[1] != other[1] for one, other in links):
+        for (corpus, name), group in common_groups(own, links).items():
+            record.inputs[corpus].speakers[name].group = group
+
+
+def _groups_by_attributes(inputs: Inputs) -> dict[str, str | None]:
+    """Each speaker's group, as it would be read from a manifest of these attributes today."""
+    from depool_stats.corpora.groups import read_groups
+    from depool_stats.corpora.listing import ListedSpeaker, Listing
+
+    listing = Listing("", speakers={n: ListedSpeaker(s.label) for n, s in inputs.speakers.items()})
+    attributes = pd.DataFrame([each.attributes for each in inputs.speakers.values()], dtype=str)
+    read_groups(listing, pd.Series(list(inputs.speakers)), attributes.fillna(""), {})
+    return {name: speaker.group for name, speaker in listing.speakers.items()}
 
 
 def same_features(scales: np.ndarray, others: np.ndarray) -> bool:

@@ -1,6 +1,11 @@
-"""`study.json`: everything that decided a sweep's runs."""
+"""`study.json`: everything that decided a sweep's runs.
+
+The format grows without a new version by fields whose default is what earlier sweeps did. One that
+changes what the runs mean belongs in `SettingsRecord`, where an older release refuses it.
+"""
 
 import json
+from collections.abc import Collection
 from itertools import product
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -13,7 +18,7 @@ from depool_stats.corpora.corpus import Correction
 from depool_stats.errors import InputError
 from depool_stats.files import write_atomically
 from depool_stats.models.specification import Architecture, Recipe, Settings
-from depool_stats.splits import Design, Protocol, Split, design_of
+from depool_stats.splits import FIRST_HALF_SEED, Design, Protocol, Split, design_of
 
 FORMAT_VERSION = 2
 STUDY_FILE = "study.json"
@@ -29,6 +34,10 @@ class RunKey(NamedTuple):
     backbone: str
     architecture: str
     seed: int
+
+    @property
+    def in_half(self) -> bool:
+        return self.seed >= FIRST_HALF_SEED
 
 
 class Arithmetic(Settings):
@@ -46,6 +55,8 @@ class SettingsRecord(Arithmetic, Recipe):
     protocol: Protocol
     custom_splits: bool
     metric: str
+    against: str | None = None  # the reference: an architecture, or chance
+    halvings: int = 0  # draws of disjoint halves
 
     @property
     def design(self) -> Design:
@@ -70,6 +81,7 @@ class SpeakerRecord(BaseModel):
     seconds: float | None
     clips: int
     attributes: dict[str, str]
+    group: str | None = None  # one name is one group, in all the corpora
     digests: dict[str, str]  # of the audio under "", or of each backbone's ready features
 
     def speech(self, backbone: str) -> str:
@@ -83,17 +95,21 @@ class SplitRecord(BaseModel):
     name: str
     seeds: list[int]
     roles: str
+    draw: int | None = None  # these two are set for a split inside a half
+    half: int | None = None
 
     @classmethod
     def of(cls, split: Split, seeds: list[int], speakers: int) -> "SplitRecord":
         roles = np.full(speakers, "-")
         for role, letter in ROLE_LETTERS.items():
             roles[getattr(split, role)] = letter
-        return cls(name=split.name, seeds=seeds, roles="".join(roles))
+        letters = "".join(roles)
+        return cls(name=split.name, seeds=seeds, roles=letters, draw=split.draw, half=split.half)
 
     def split(self) -> Split:
         roles = np.array(list(self.roles))
-        return Split(self.name, *(np.flatnonzero(roles == each) for each in ROLE_LETTERS.values()))
+        sides = (np.flatnonzero(roles == each) for each in ROLE_LETTERS.values())
+        return Split(self.name, *sides, draw=self.draw, half=self.half)
 
 
 class Inputs(BaseModel):
@@ -105,6 +121,15 @@ class Inputs(BaseModel):
     @property
     def labels(self) -> np.ndarray:
         return np.array([speaker.label for speaker in self.speakers.values()])
+
+    @property
+    def groups(self) -> np.ndarray | None:
+        names = [speaker.group for speaker in self.speakers.values()]
+        return None if None in names else np.array(names, dtype=object)
+
+    def divides(self, groups: np.ndarray | None) -> bool:
+        """Whether some split has one of these groups, given for each speaker, on two sides."""
+        return groups is not None and any(each.split().divides(groups) for each in self.splits)
 
     def splits_by_seed(self) -> dict[int, Split]:
         splits = [(each.seeds, each.split()) for each in self.splits]
@@ -145,14 +170,27 @@ class Record(StudyRecord):
     adopted: dict[str, Ties] = {}  # units of format 1, by the digest of their file
     inputs: dict[str, Inputs]  # by corpus
 
+    def seeds(self, corpus: str) -> list[int]:
+        """The main runs' seeds, and then those of the runs in this corpus's halves."""
+        halves = [each for each in self.inputs[corpus].splits if each.draw is not None]
+        drawn = [each.seeds[0] for each in halves if each.draw in range(self.settings.halvings)]
+        return [*range(self.settings.seeds), *drawn]
+
     def runs(self) -> list[RunKey]:
         """Every run of the study, trained or not, in the order of the tables."""
         names = [architecture.name for architecture in self.settings.architectures]
         return [
             RunKey(corpus, *rest)
             for corpus, found in self.corpora.items()
-            for rest in product(found.backbones, names, range(self.settings.seeds))
+            for rest in product(found.backbones, names, self.seeds(corpus))
         ]
+
+    def extent(self, runs: Collection[RunKey]) -> tuple[int, int]:
+        """How many seeds, and how many draws of halves, it takes to cover these runs."""
+        seeds = {run.seed for run in runs}
+        splits = [split for inputs in self.inputs.values() for split in inputs.splits]
+        draws = [s.draw + 1 for s in splits if s.draw is not None and s.seeds[0] in seeds]
+        return max([0, *(run.seed + 1 for run in runs if not run.in_half)]), max([0, *draws])
 
     def write(self, folder: Path) -> None:
         write_atomically(folder / STUDY_FILE, self.model_dump_json(indent=1) + "\n", private=True)
@@ -179,6 +217,11 @@ def read_record(folder: Path) -> Record:
     try:
         return Record.model_validate(content)
     except ValidationError as error:
+        if content and all(each["type"] == "extra_forbidden" for each in error.errors()):
+            raise InputError(
+                f"{folder} has settings from depool-stats {content['depool_stats']} that this one "
+                f"({__version__}) does not know. Upgrade depool-stats."
+            ) from error
         raise InputError(
             f"{folder / STUDY_FILE} is damaged, or was not written by depool-stats. Restore it, "
             "or use another folder. A sweep's runs.csv and predictions.csv can be read without it."

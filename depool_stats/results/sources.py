@@ -19,6 +19,7 @@ from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions
 from depool_stats.results.importing.tables import assemble, interpret
 from depool_stats.results.importing.typed import is_ours, typed_sheet
 from depool_stats.results.schema import RUN_KEY
+from depool_stats.results.sweep_tables import has_sweep_tables, read_sweep_tables
 from depool_stats.tabular.columns import quoted, refuse_unknown_roles, words
 from depool_stats.tabular.formats import frame_as_text
 from depool_stats.tabular.options import python_keywords
@@ -131,7 +132,7 @@ def _opened(source: Source) -> list[Source]:
         raise InputError(f"Expected a DataFrame, Results or a path, not {type(source).__name__}.")
     if not isinstance(source, str | PathLike) or not (path := Path(source)).is_dir():
         return [source]
-    if is_sweep(path):
+    if is_sweep(path) or has_sweep_tables(path):
         return [source]
     tables = [path / "runs.csv", path / "predictions.csv"]
     if any(table.exists() for table in tables):
@@ -162,7 +163,7 @@ def _open_all(
         elif str(Path(source)) in parts or Path(source).resolve() in paths:
             raise InputError(f"{source} is given twice, which would duplicate its runs.")
         elif (path := Path(source)).is_dir():
-            parts[str(path)] = read_sweep(path)
+            parts[str(path)] = read_sweep(path) if is_sweep(path) else read_sweep_tables(path)
         else:
             cells = read_table(path, known=vocabulary.KNOWN, sheet=options.sheet)
             sheets.append(Sheet(str(path), cells))

@@ -43,7 +43,8 @@ class Finished:
     def store(self, folder: Path) -> None:
         arrays = {"ties": np.array(json.dumps(self.ties)), "feature_scales": self.feature_scales}
         for name in RECORDED:
-            arrays[name] = np.concatenate([getattr(each, name) for each in self.histories], -1)
+            if getattr(self.histories[0], name) is not None:  # a learner may keep no traces
+                arrays[name] = np.concatenate([getattr(each, name) for each in self.histories], -1)
         arrays["held_out"] = np.array([each.log_odds.shape[-1] for each in self.histories])
         content = io.BytesIO()
         np.savez(content, allow_pickle=False, **arrays)
@@ -79,6 +80,7 @@ def _unpack(content: bytes, adopted: Mapping[str, Ties]) -> Finished:
     else:
         ties = json.loads(arrays["ties"].item())
     seeds, cuts = len(arrays["held_out"]), {"log_odds": arrays["held_out"].cumsum()[:-1]}
-    traces = [np.split(arrays[name], cuts.get(name, seeds), -1) for name in RECORDED]
-    histories = [History(*own) for own in zip(*traces, strict=True)]
+    names = ["log_odds", *(name for name in RECORDED[1:] if name in arrays)]
+    traces = {name: np.split(arrays[name], cuts.get(name, seeds), -1) for name in names}
+    histories = [History(**{name: traces[name][at] for name in names}) for at in range(seeds)]
     return Finished(ties, histories, arrays["feature_scales"])

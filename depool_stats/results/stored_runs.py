@@ -22,7 +22,7 @@ class StoredRuns:
         self.seen: set[RunKey] = set()
         inputs = {name: record.inputs[name] for name in record.corpora}
         corpora = {
-            name: SplitCorpus(list(each.speakers), each.labels, each.splits_by_seed())
+            name: SplitCorpus(list(each.speakers), each.labels, each.splits_by_seed(), each.groups)
             for name, each in inputs.items()
         }
         architectures = record.settings.architectures

@@ -29,7 +29,7 @@ class SplitCorpus:
     speakers: Sequence[str]
     labels: np.ndarray
     splits: Mapping[int, Split]
-    groups: Sequence[str] | None = None
+    groups: Sequence[str] | np.ndarray | None = None
 
 
 @dataclass
@@ -241,7 +241,10 @@ class Tabulation:
             _column(_ROLES).take(np.concatenate(roles)),
             seeds_of,
         )
-        return pd.DataFrame(dict(zip(schema.SPLIT_COLUMNS, columns, strict=True)), copy=False)
+        table = pd.DataFrame(dict(zip(schema.SPLIT_COLUMNS, columns, strict=True)), copy=False)
+        if any(each.groups is not None for each in self.corpora.values()):
+            table["group"] = self._values("group").take(np.concatenate(speakers))
+        return table
 
     def _values(self, column: str) -> Any:
         """What a column's places stand for. Text is converted once, and then only indexed."""

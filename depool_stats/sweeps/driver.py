@@ -12,7 +12,7 @@ from depool_stats.features.cache import Cache
 from depool_stats.reporting.destination import withdraw_report
 from depool_stats.results.bundle import Results
 from depool_stats.results.folder import read_sweep
-from depool_stats.results.record import Arithmetic, Failure
+from depool_stats.results.record import STUDY_FILE, Arithmetic, Failure
 from depool_stats.results.store import UNITS_FOLDER
 from depool_stats.results.ties import ties_of
 from depool_stats.sweeps.execution.engine import Engine
@@ -23,6 +23,7 @@ from depool_stats.sweeps.forecast import describe_corpora, describe_grid, descri
 from depool_stats.sweeps.grid.architectures import architectures_of
 from depool_stats.sweeps.grid.feature_sets import FeatureSet, corpora_of, feature_sets_of
 from depool_stats.sweeps.grid.recording import inputs_of, record_of
+from depool_stats.sweeps.storage.commitments import committed
 from depool_stats.sweeps.storage.output import claimed, write_tables
 from depool_stats.sweeps.storage.reconciliation import reconcile
 from depool_stats.sweeps.storage.revision import Revision
@@ -48,9 +49,11 @@ class _Sweep:
         self.earlier = self.revision.applied_to(self.held.record)
         self.kept = {r for r in self.held.runs() if r.architecture not in self.revision.names}
         failed = [failure.run for failure in self.earlier.failures] if self.earlier else []
-        seeds = max([study.seeds, *(run.seed + 1 for run in [*self.kept, *failed])])
+        seeds, halvings = self.earlier.extent([*self.kept, *failed]) if self.earlier else (0, 0)
         corpora = corpora_of(study, self.cache)
-        self.inputs = inputs_of(study, corpora, seeds)
+        self.inputs = inputs_of(
+            study, corpora, max(seeds, study.seeds), max(halvings, study.halvings)
+        )
         backbones = self.earlier.backbones if self.earlier else {}
         revisions = {run.backbone: backbones[run.backbone].revision for run in self.kept}
         found = feature_sets_of(study, corpora, self.cache, revisions)
@@ -67,6 +70,8 @@ class _Sweep:
         parts = self.feature_sets, self.architectures, self.inputs, self.arithmetic
         asked = record_of(self.study, *parts, hardware)
         self.record = reconcile(asked, earlier, self.kept, self.folder)
+        first = self.held.record.settings if self.held.record and self.held.runs() else None
+        self.record.settings = committed(self.record.settings, self.study, first)
         self.ties = ties_of(self.record)
         self.withdrawn = self.revision.withdrawn_ties(self.held.record, self.ties)
         self.record.adopted = {
@@ -103,7 +108,7 @@ class _Sweep:
     def forecast(self) -> str:
         units = self._units(self._unfinished())
         lines = describe_corpora(self.feature_sets)
-        lines += describe_grid(self.record, len(self.stored), units)
+        lines += describe_grid(self.record, self.stored, self.missing)
         if units:
             lines += describe_needs(self._unfinished(), units)
         counts: dict[str, Sized] = {
@@ -146,7 +151,11 @@ class _Sweep:
         failed = [failure.run for failure in self.record.failures]
         if not failed:
             return None
-        advice = [f"Runs that failed: {len(failed)}. The column `cause` says why."]
+        advice, in_halves = [], sum(run.in_half for run in failed)
+        if main := len(failed) - in_halves:
+            advice.append(f"Runs that failed: {main}. The column `cause` says why.")
+        if in_halves:
+            advice.append(f"Runs in halves that failed: {in_halves}. {STUDY_FILE} says why.")
         if self.asked.intersection(failed):
             advice.append("Run the same command again to retry them.")
         if names := ",".join(dict.fromkeys(r.architecture for r in failed if r not in self.asked)):

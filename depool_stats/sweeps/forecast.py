@@ -1,11 +1,11 @@
 """What a sweep is about to do, and the downloads, disk and memory that it needs."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence, Set
 
 from rich.filesize import decimal
 
-from depool_stats.results.record import Record
+from depool_stats.results.record import Record, RunKey
 from depool_stats.sweeps.execution.planning import plan_extractions
 from depool_stats.sweeps.execution.tasks import PROCESS_BYTES, Task, Unit
 from depool_stats.sweeps.grid.feature_sets import FeatureSet, to_download
@@ -33,14 +33,27 @@ def describe_corpora(feature_sets: Sequence[FeatureSet]) -> list[str]:
     return [*lines, f"Backbones      {', '.join(backbones)}"]
 
 
-def describe_grid(record: Record, stored: int, units: Sequence[Unit]) -> list[str]:
-    settings, to_train = record.settings, sum(len(unit.runs()) for unit in units)
-    return [
+def describe_grid(record: Record, stored: Set[RunKey], missing: Collection[RunKey]) -> list[str]:
+    def counts(runs: set[RunKey]) -> str:
+        to_train = len(runs.intersection(missing))
+        return f"{len(runs):,} in all: {len(runs & stored):,} stored, {to_train:,} to train"
+
+    settings, runs = record.settings, set(record.runs())
+    halves = {run for run in runs if run.in_half}
+    reference = f", against {settings.against}" if settings.against else ""
+    lines = [
         f"Architectures  {', '.join(each.name for each in settings.architectures)}",
         f"Training       seeds: {settings.seeds}, epochs: {settings.epochs}, protocol: "
         f"{settings.protocol}, on {settings.device} in {settings.precision}",
-        f"Runs           {len(record.runs()):,} in all: {stored:,} stored, {to_train:,} to train",
+        f"Metric         {settings.metric}{reference}",
+        f"Runs           {counts(runs - halves)}",
     ]
+    if halves:
+        lines.append(f"Runs in halves {counts(halves)}, each on half of the speakers")
+    halved = {run.corpus for run in halves}
+    if settings.halvings and (small := [name for name in record.corpora if name not in halved]):
+        lines.append(f"Too small for runs in halves, so verdicts claim less: {', '.join(small)}.")
+    return lines
 
 
 def describe_needs(feature_sets: Sequence[FeatureSet], units: Sequence[Unit]) -> list[str]:

@@ -14,6 +14,7 @@ from depool_stats.corpora.options import CorpusOptions
 from depool_stats.errors import InputError
 from depool_stats.features.checkpoints import KNOWN, LOGMEL
 from depool_stats.metrics.definitions import METRICS, PRIMARY_METRIC
+from depool_stats.metrics.names import exact_metric
 from depool_stats.models.specification import POOLINGS, Count, LearningRate, Recipe, Variant
 from depool_stats.splits import Design, Protocol, design_of
 
@@ -39,6 +40,7 @@ class Study(Recipe):
     """Each field is a key of the study file and a keyword of `sweep`.
 
     One with a description is an option of the command too, and its title names the option's value.
+    A switch that is on by default becomes `--no-NAME`.
     """
 
     corpora: Annotated[list[Path], BeforeValidator(_paths)] = Field(default_factory=list)
@@ -62,7 +64,18 @@ class Study(Recipe):
         "paper keeps one split and chooses on the test speakers, so it gets no verdict",
     )
     splits: Path | None = Field(None, title="FILE", description="who trains, validates and tests")
-    metric: str = Field(PRIMARY_METRIC, title="NAME", description="the primary metric")
+    halves: bool = Field(True, description="skip the runs in disjoint halves, and claim less")
+    metric: str | None = Field(
+        None,
+        title="NAME",
+        description=f"the primary metric (default: {PRIMARY_METRIC}); the first sweep fixes it",
+    )
+    against: str | None = Field(
+        None,
+        title="NAME",
+        description="compare the others only with this architecture, or with chance; the first "
+        "sweep fixes it",
+    )
     out: Path | None = Field(None, title="DIR", description="default: depool-sweep, or depool-demo")
 
     workers: Annotated[int, Field(ge=0, le=100_000, strict=True)] | None = Field(
@@ -82,9 +95,9 @@ class Study(Recipe):
     @field_validator("metric")
     @classmethod
     def _is_metric(cls, metric: str) -> str:
-        if metric.lower() not in METRICS:
+        if (name := exact_metric(metric) or "") not in METRICS:
             raise ValueError(f"it must be one of {', '.join(METRICS)}")
-        return metric.lower()
+        return name
 
     @property
     def corpus_options(self) -> CorpusOptions:
@@ -93,6 +106,11 @@ class Study(Recipe):
     @property
     def design(self) -> Design:
         return design_of(self.protocol, given_splits=self.splits is not None)
+
+    @property
+    def halvings(self) -> int:
+        """How many draws of disjoint halves are asked for."""
+        return self.design.halvings(self.seeds) if self.halves else 0
 
     @property
     def folder(self) -> Path:

@@ -122,6 +122,7 @@ def sweep(
         ),
         design=Design(selection),
         metric="balanced_accuracy",
+        primary_metric="balanced_accuracy",
         synthetic=synthetic,
     )
 

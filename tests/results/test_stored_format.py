@@ -79,7 +79,7 @@ def test_the_migration_keeps_every_table_and_can_be_repeated(stored):
         after = resume(stored)
         assert json.loads((folder / "study.json").read_text())["format_version"] == 2
         assert_frame_equal(after.epochs, before.epochs)
-        assert not after.notes and tables == {p: p.read_bytes() for p in folder.glob("*.csv")}
+        assert not after.notes and tables == {path: path.read_bytes() for path in tables}
 
 
 def test_it_opens_whole_with_its_tables_edited_or_gone(stored):

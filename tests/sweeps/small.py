@@ -12,8 +12,15 @@ from depool_stats.results.store import read_units
 
 COMMAND = [sys.executable, "-m", "depool_stats"]
 LOOPBACK = {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
-QUICK = {"seeds": 2, "epochs": 2, "architectures": "mean,stats", "workers": 0, "report": False}
-QUICK_OPTIONS = ["--seeds=2", "--epochs=2", "--architectures=mean,stats", "--no-report"]
+QUICK = {"seeds": 2, "epochs": 2, "architectures": "mean,stats", "halves": False}
+QUICK |= {"workers": 0, "report": False}
+QUICK_OPTIONS = [
+    "--seeds=2",
+    "--epochs=2",
+    "--architectures=mean,stats",
+    "--no-report",
+    "--no-halves",
+]
 
 
 def _corpus(folder, speakers, suffix, write):

@@ -116,7 +116,7 @@ def _odds_ratios(found: Analysis) -> pd.DataFrame:
     rows = rows[rows["factor"].ne("corpus") | found.few_corpora].reset_index(drop=True)
     rows[_ODDS] = np.exp(rows[["log_odds", "low", "high"]].to_numpy(float))
     # An interval that leaves out 1 is a verdict, which scores chosen on the test do not get.
-    bare = rows["reference"].astype(bool) | found.table.design.chosen_on_test
+    bare = rows["reference"].astype(bool) | (not found.table.design.gives_verdicts)
     rows.loc[bare, ["low", "high"]] = np.nan
     return rows
 

@@ -85,9 +85,11 @@ def _common_design(designs: list[Design]) -> Design:
     """What holds for all. One part whose test speakers chose the epochs taints the whole."""
     if len(set(designs)) == 1:
         return designs[0]
+    leaked = any(design.leaked for design in designs)
     if any(design.chosen_on_test for design in designs):
-        return Design("test")
-    return Design("validation" if all(d.selection == "validation" for d in designs) else "unknown")
+        return Design("test", leaked=leaked)
+    on_validation = all(design.selection == "validation" for design in designs)
+    return Design("validation" if on_validation else "unknown", leaked=leaked)
 
 
 def _join(frames: list[pd.DataFrame]) -> pd.DataFrame:

@@ -78,7 +78,7 @@ def collapse_model(table: Source, *, mixed: bool = True, **options: Any) -> Coll
         tables[name] = pd.DataFrame(
             np.empty((0, len(_TABLES[name])), object), columns=_TABLES[name]
         )
-    if source.design.chosen_on_test:
+    if not source.design.gives_verdicts:
         tables |= {name: tables[name].assign(p=np.nan) for name in ("firth", "mixed")}
     found = CollapseModel(
         **tables,

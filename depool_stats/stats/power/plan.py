@@ -22,7 +22,7 @@ from depool_stats.stats.uncertainty.question import Options, Question, ask
 from depool_stats.stats.uncertainty.scope import Reach
 from depool_stats.stats.uncertainty.variance import uncertainty
 from depool_stats.stats.wording.notes import Note, Remark
-from depool_stats.stats.wording.scope import TEST_SELECTED, UNMEASURED, covers
+from depool_stats.stats.wording.scope import LEAKED, TEST_SELECTED, UNMEASURED, covers
 from depool_stats.text import listed
 
 # In tens, since a sweep tests its speakers evenly only then.
@@ -56,6 +56,8 @@ def plan(
             raise InputError(f"The pair must be two names, not {len(pair)}.")
         options = pair_options(source, pair[0], pair[1], options)
     question = ask(source, source.choose(metric, higher_is_better), Options(**options))
+    if question.table.design.leaked:
+        raise InputError(LEAKED)
     if not question.gives_verdicts:
         raise InputError(f"{TEST_SELECTED} Plan from a sweep with --protocol crossval.")
     question, pairs, level = _planned_tests(question, pair)

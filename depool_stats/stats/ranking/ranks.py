@@ -111,6 +111,7 @@ def ranking_of(question: Question) -> Ranking:
         alpha=options.alpha,
         against=options.against,
         selection=question.table.selection,
+        leaked=question.table.design.leaked,
         exploratory=question.exploratory,
         scope=question.scope,
         covers=covers(question.scope),

@@ -36,6 +36,7 @@ class Ranking(Displayed):
     alpha: float
     against: str | None  # if named, `pairs` holds only the comparisons with it
     selection: Selection
+    leaked: bool  # a group of speakers was on two sides of a split, so there is no verdict
     exploratory: bool
     scope: Scope
     covers: str  # the scope in words, to follow "holds for"

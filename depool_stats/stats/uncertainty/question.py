@@ -66,7 +66,7 @@ class Question:
 
     @property
     def gives_verdicts(self) -> bool:
-        return not self.table.design.chosen_on_test
+        return self.table.design.gives_verdicts
 
     @property
     def family(self) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from depool_stats.metrics.names import metric_label
-from depool_stats.stats.wording.scope import TEST_SELECTED, UNMEASURED, confidence, risk
+from depool_stats.stats.wording.scope import LEAKED, TEST_SELECTED, UNMEASURED, confidence, risk
 from depool_stats.text import counted, listed, number
 
 if TYPE_CHECKING:
@@ -113,4 +113,6 @@ def _against_reference(ranking: "Ranking", reference: str) -> str:
 
 
 def _no_verdict(ranking: "Ranking") -> str:
+    if ranking.leaked:
+        return LEAKED
     return TEST_SELECTED if ranking.selection == "test" else UNMEASURED

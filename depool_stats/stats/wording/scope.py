@@ -7,6 +7,10 @@ TEST_SELECTED = (
     "The epochs were chosen on the test speakers, which rewards instability, so the order is "
     "descriptive and there is no verdict."
 )
+LEAKED = (
+    "Speakers of one group, such as a person's visits, both trained and were tested, so the scores "
+    "are too high and there is no verdict."
+)
 UNMEASURED = "One run cannot show how runs vary, so there is no verdict. Train more seeds."
 INDEPENDENT_RUNS = "these runs only"
 THIS_SEED = "this seed only, if its runs are independent"

@@ -71,9 +71,13 @@ def plan_units(features: FeatureSet, record: Record, missing: Mapping[RunKey, st
     )
     splits = inputs.splits_by_seed()
     blocks: dict[tuple[int, tuple[Architecture, ...]], dict[int, Split]] = defaultdict(dict)
-    for family, seed in product(_families(settings.architectures), range(settings.seeds)):
+    for family, seed in product(
+        _families(settings.architectures), record.seeds(features.corpus.name)
+    ):
         if wanted := tuple(a for a in family if RunKey(*features.names, a.name, seed) in missing):
-            blocks[seed // SEEDS_PER_BLOCK[settings.device], wanted][seed] = splits[seed]
+            # A run in a half has half the work, so a block holds twice as many.
+            size = SEEDS_PER_BLOCK[settings.device] * (1 if splits[seed].half is None else 2)
+            blocks[seed // size, wanted][seed] = splits[seed]
     return [
         replace(part, ties={run: missing[run] for run in part.runs()})
         for (_, wanted), own in blocks.items()

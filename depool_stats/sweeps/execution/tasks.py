@@ -121,7 +121,9 @@ class Unit:
     @property
     def cost(self) -> float:
         values = self.extractor.layers * self.extractor.width
-        return self.learner.cost(len(self.labels), self.clips, values) * len(self.splits)
+        taking_part = sum(len(each.train) + len(each.held_out) for each in self.splits.values())
+        whole = self.learner.cost(len(self.labels), self.clips, values)
+        return whole * taking_part / len(self.labels)
 
     @property
     def memory_bytes(self) -> float:
@@ -152,8 +154,9 @@ class Unit:
 
     def __str__(self) -> str:
         names = ", ".join(architecture.name for architecture in self.architectures)
-        seeds = ", ".join(map(str, self.splits))
-        return f"{names} on {self.backbone} and {self.corpus} (seeds {seeds})"
+        in_halves = any(split.half is not None for split in self.splits.values())
+        seeds = "in halves" if in_halves else f"seeds {', '.join(map(str, self.splits))}"
+        return f"{names} on {self.backbone} and {self.corpus} ({seeds})"
 
 
 Task = Extraction | Unit

@@ -24,7 +24,7 @@ _ROLES = {
 
 def read_splits(
     path: Path, corpora: Sequence[Corpus], seeds: int, design: Design
-) -> dict[str, list[Split]]:
+) -> dict[str, dict[int, Split]]:
     """For each corpus, each seed's split: the one that lists the seed, or else the next in turn."""
     table, problems = _read(path), []
     if "corpus" not in table or (len(corpora) == 1 and table["corpus"].nunique() == 1):
@@ -43,12 +43,18 @@ def read_splits(
             listed |= dict.fromkeys(" ".join(own["seeds"].unique()).split(), splits[-1])
         if splits:
             chosen = [listed.get(str(seed), splits[seed % len(splits)]) for seed in range(seeds)]
-            by_seed[corpus.name] = chosen
+            by_seed[corpus.name] = dict(enumerate(chosen))
             if (used := len({split.name for split in chosen})) < len(splits):
                 tell(f"{seeds} seeds use only {used} of the {len(splits)} splits of {corpus.name}.")
     if problems:
         raise InputError.listing(f"The splits in {path} cannot be used:", problems)
     return by_seed
+
+
+def groups_of(corpus: Corpus) -> np.ndarray | None:
+    """Each speaker's group, or None where there are no groups."""
+    names = [speaker.group for speaker in corpus.speakers]
+    return None if None in names else np.array(names, dtype=object)
 
 
 def _read(path: Path) -> pd.DataFrame:
@@ -119,6 +125,12 @@ def _split(
     if design.chosen_on_test:
         split = split.merged()
         del sides["validation"]
+    if (groups := groups_of(corpus)) is not None and (divided := split.divides(groups)):
+        problems.append(
+            f"{where} puts speakers of one group on two sides, so their scores would be too high: "
+            f"{quoted(divided, 5)}. Give each group one role. If its speakers are unrelated, add "
+            "--column group="
+        )
     for role in sides:
         classes = len(set(labels[getattr(split, role)]))
         if role == "validation" and not classes:

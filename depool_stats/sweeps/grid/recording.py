@@ -1,7 +1,7 @@
 """The record of a study, as one command asks for it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
@@ -10,32 +10,34 @@ import numpy as np
 
 from depool_stats.corpora.corpus import Corpus
 from depool_stats.features.cache import digest_of, speech_digest
+from depool_stats.metrics.definitions import PRIMARY_METRIC
 from depool_stats.models.specification import Architecture, Recipe
 from depool_stats.results import record
-from depool_stats.splits import Split, split_for_seed
+from depool_stats.splits import SEEDS_PER_HALVING, Split
 from depool_stats.sweeps.grid.feature_sets import FeatureSet
-from depool_stats.sweeps.grid.given_splits import read_splits
+from depool_stats.sweeps.grid.given_splits import groups_of, read_splits
 from depool_stats.sweeps.study import Study
 
 _LIBRARIES = ("av", "numpy", "pandas", "ray", "scipy", "soundfile", "soxr", "torch", "transformers")
 
 
-def inputs_of(study: Study, corpora: Sequence[Corpus], seeds: int) -> dict[str, record.Inputs]:
-    """Each corpus's speakers, and its splits for so many seeds."""
-    if study.splits:
-        given = read_splits(study.splits.expanduser(), corpora, seeds, study.design)
-        return {corpus.name: _inputs(corpus, given[corpus.name]) for corpus in corpora}
-    inputs = {}
+def inputs_of(
+    study: Study, corpora: Sequence[Corpus], seeds: int, halvings: int
+) -> dict[str, record.Inputs]:
+    """Each corpus's speakers, and its splits for so many seeds and draws of halves."""
+    design, inputs = study.design, {}
+    given = read_splits(study.splits.expanduser(), corpora, seeds, design) if study.splits else {}
     for corpus in corpora:
-        labels = np.array([speaker.label for speaker in corpus.speakers])
-        splits = [split_for_seed(labels, seed, study.protocol) for seed in range(seeds)]
+        labels, groups = np.array([each.label for each in corpus.speakers]), groups_of(corpus)
+        splits = given.get(corpus.name) or design.splits(labels, seeds, groups)
+        splits |= design.half_splits(labels, halvings * SEEDS_PER_HALVING, groups)
         inputs[corpus.name] = _inputs(corpus, splits)
     return inputs
 
 
-def _inputs(corpus: Corpus, by_seed: Sequence[Split]) -> record.Inputs:
+def _inputs(corpus: Corpus, by_seed: Mapping[int, Split]) -> record.Inputs:
     seeds = defaultdict(list)
-    for seed, split in enumerate(by_seed):
+    for seed, split in by_seed.items():
         seeds[split.name].append(seed)
     speakers = {
         each.id: record.SpeakerRecord(
@@ -43,6 +45,7 @@ def _inputs(corpus: Corpus, by_seed: Sequence[Split]) -> record.Inputs:
             seconds=each.seconds,
             clips=each.clips,
             attributes=each.attributes,
+            group=each.group,
             digests={name: speech_digest(each, name) for name in corpus.ready_backbones or [""]},
         )
         for each in corpus.speakers
@@ -77,7 +80,10 @@ def record_of(
         for name, corpus in {each.corpus.name: each.corpus for each in feature_sets}.items()
     }
     settings = record.SettingsRecord(
-        **study.model_dump(include={*Recipe.model_fields, "seeds", "protocol", "metric"}),
+        **study.model_dump(include={*Recipe.model_fields, "seeds", "protocol"}),
+        metric=study.metric or PRIMARY_METRIC,
+        against=study.against,
+        halvings=study.halvings,
         **arithmetic.model_dump(),
         backbones=list(backbones),
         architectures=architectures,

@@ -11,17 +11,13 @@ from depool_stats.console import tell
 from depool_stats.errors import InputError
 from depool_stats.files import PARTIAL_SUFFIX, is_there
 from depool_stats.ledger import Ledger, holds
-from depool_stats.metrics.definitions import BENCHMARK_METRICS, METRICS
 from depool_stats.reporting.destination import check_destination, withdraw_report
 from depool_stats.results.bundle import Results
 from depool_stats.results.folder import open_record
 from depool_stats.results.record import STUDY_FILE, Record, read_study_file
-from depool_stats.results.schema import WHOLE_COLUMNS
 from depool_stats.results.store import UNITS_FOLDER
-from depool_stats.tabular.writing import csv_text
+from depool_stats.results.sweep_tables import PRIVATE_FILES, TABLE_FILES, table_files
 
-TABLES = ("runs", "predictions", "splits")
-_NAMING_SPEAKERS = ("predictions.csv", "splits.csv")
 _LOCK = ".depool-stats.lock"
 
 
@@ -30,7 +26,7 @@ def previous_record(folder: Path) -> Record | None:
     check_destination(folder, allow_edits=True)
     if (folder / STUDY_FILE).exists():
         return open_record(folder)
-    names = [STUDY_FILE, UNITS_FOLDER, *(f"{table}.csv" for table in TABLES)]
+    names = [STUDY_FILE, UNITS_FOLDER, *TABLE_FILES]
     if taken := [str(folder / name) for name in names if is_there(folder / name)]:
         raise InputError.listing(
             f"{folder} has no {STUDY_FILE}, so these are not a sweep's, and a sweep would replace "
@@ -67,12 +63,9 @@ def claimed(folder: Path) -> Iterator[None]:
 
 def write_tables(results: Results, folder: Path) -> None:
     """Write the CSV files. If they change, a report that went with the old ones is withdrawn."""
-    tables = {table: getattr(results, table) for table in TABLES}
-    on_request = METRICS.keys() - {*BENCHMARK_METRICS, results.metric}
-    runs = results.runs.drop(columns=list(on_request))
-    tables["runs"] = runs.astype(dict.fromkeys(WHOLE_COLUMNS, "Int64"))  # 1, never 1.0
-    contents = {f"{table}.csv": csv_text(rows).encode() for table, rows in tables.items()}
+    contents = table_files(results)
     changed = [name for name, content in contents.items() if not holds(folder / name, content)]
+    changed += [name for name in TABLE_FILES if name not in contents and is_there(folder / name)]
     if changed:
         withdraw_report(folder)
     ledger = Ledger(folder)
@@ -80,4 +73,5 @@ def write_tables(results: Results, folder: Path) -> None:
         spare = next(p for n in count(1) if not is_there(p := path.with_stem(f"{path.stem}-{n}")))
         path.rename(spare)
         tell(f"{path} was not as depool-stats wrote it, so it is kept as {spare.name}.")
-    ledger.write(contents, private=_NAMING_SPEAKERS)
+    ledger.remove([name for name in changed if name not in contents])
+    ledger.write(contents, private=PRIVATE_FILES)

@@ -10,7 +10,7 @@ from depool_stats.results.record import Failure, Inputs, Record, RunKey, Setting
 from depool_stats.results.ties import architecture_digest, features_digest, runs_by_tie, ties_of
 from depool_stats.tabular.columns import quoted
 
-_MAY_CHANGE = {"seeds", "backbones", "architectures", "metric"}
+_MAY_CHANGE = {"seeds", "backbones", "architectures", "halvings", "metric", "against"}
 
 
 def reconcile(new: Record, old: Record | None, stored: Collection[RunKey], folder: Path) -> Record:
@@ -61,7 +61,15 @@ def _refuse_differences(
         if today := corpora.get(corpus):
             seeds = sorted({run.seed for run in stored if run.corpus == corpus})
             inputs = today, old.inputs[corpus], new.inputs[today]
-            differences += _changed_speakers(*inputs) or _changed_splits(*inputs, seeds)
+            speakers = _changed_speakers(*inputs)
+            if not speakers and old.inputs[corpus].divides(new.inputs[today].groups):
+                raise InputError(
+                    f"The runs in {folder} cannot be continued: they were split without regard to "
+                    f"the groups of {today}, so speakers of one group both trained and were "
+                    "tested, and the scores are too high. Choose another --out. If those speakers "
+                    "are unrelated, add --column group="
+                )
+            differences += speakers or _changed_splits(*inputs, seeds)
         else:
             differences.append(f"the corpus {corpus} is not given")
 
@@ -115,7 +123,7 @@ def _add_backbones(
 
 
 def _add_architectures(joined: Record, old: Record, runs: Collection[RunKey]) -> None:
-    """Add the seeds and architectures of these runs. The old architectures keep their order."""
+    """Add the seeds, halves and architectures of these runs. The old ones keep their order."""
     asked, earlier = joined.settings.architectures, old.settings.architectures
     names = {each.name for each in asked}
     others = [each for each in _not_asked(joined, old, runs) if each.name not in names]
@@ -125,8 +133,10 @@ def _add_architectures(joined: Record, old: Record, runs: Collection[RunKey]) ->
         [*asked, *others],
         key=lambda a: by_name.get(a.name, by_digest.get(architecture_digest(a), len(earlier))),
     )
-    seeds = max([joined.settings.seeds, *(run.seed + 1 for run in runs)])
-    joined.settings = joined.settings.model_copy(update={"seeds": seeds, "architectures": wider})
+    seeds, halvings = map(max, old.extent(runs), (joined.settings.seeds, joined.settings.halvings))
+    joined.settings = joined.settings.model_copy(
+        update={"seeds": seeds, "halvings": halvings, "architectures": wider}
+    )
 
 
 def _lasting_failures(joined: Record, old: Record, stored: Collection[RunKey]) -> list[Failure]:
@@ -179,5 +189,5 @@ def _changed_splits(corpus: str, before: Inputs, now: Inputs, seeds: list[int]) 
         {seed: (each.name, each.roles) for each in inputs.splits for seed in each.seeds}
         for inputs in (before, now)
     )
-    moved = [seed for seed in seeds if old[seed] != new[seed]]
+    moved = [seed for seed in seeds if old[seed] != new.get(seed)]
     return [f"in {corpus}, the split of seed {moved[0]} has changed"] if moved else []

@@ -12,6 +12,7 @@ from depool_stats.ledger import file_digest, set_aside
 from depool_stats.results.migration import same_features
 from depool_stats.results.record import STUDY_FILE, Record, RunKey, read_study_file
 from depool_stats.results.store import read_units
+from depool_stats.results.sweep_tables import TABLE_FILES
 from depool_stats.results.ties import runs_by_tie, ties_of
 from depool_stats.sweeps.storage.output import previous_record
 
@@ -50,7 +51,7 @@ class StoredSweep:
         if not moved:
             return
         if units:
-            moved += [*self.folder.glob("runs.csv"), *self.folder.glob("predictions.csv")]
+            moved += [self.folder / name for name in TABLE_FILES if (self.folder / name).exists()]
             for path, unit in read_units(self.folder, self.adopted):
                 if unit and path in units and (rest := unit.without(withdrawn)):
                     rest.store(self.folder)
