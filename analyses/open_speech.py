@@ -35,7 +35,7 @@ def main() -> None:
     parser.add_argument("--shuffle-seeds", type=int, default=2)
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
-    shared = {"backbones": BACKBONES, "workers": options.workers, "report": False}
+    shared = {"backbones": BACKBONES, "workers": options.workers, "report": False, "halves": False}
 
     real = ds.sweep(options.corpus, seeds=10, out=options.out / "real", **shared).runs
     print(f"{len(real)} runs")

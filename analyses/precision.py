@@ -85,6 +85,7 @@ def main() -> None:
                 out=options.out / f"{name}-{precision}",
                 workers=options.workers,
                 report=False,
+                halves=False,
             ).runs.groupby("backbone")
             for precision in ("float32", "bfloat16")
         )

@@ -79,7 +79,7 @@ def overhead(scratch: Path, epochs: int = 8) -> Iterator[str]:
     seconds(scratch, "extract", corpus, "--workers=0")
     grid = ["--seeds=1200", f"--epochs={epochs}", f"--out={scratch / 'out'}", "--no-report"]
     before = psutil.cpu_times()
-    seen = watch(scratch, "sweep", corpus, *grid)
+    seen = watch(scratch, "sweep", corpus, "--no-halves", *grid)
     after = psutil.cpu_times()
     idle = after.idle - before.idle + after.iowait - before.iowait
     lost, driver = (idle + sum(seen.other_seconds.values())) / CORES, seen.driver_bytes
@@ -147,6 +147,7 @@ def growth(scratch: Path) -> Iterator[str]:
             "extract": seconds(scratch, "extract", corpus),
         }
         grid = ["sweep", corpus, f"--seeds={seeds}", "--epochs=4", f"--out={out}", "--no-report"]
+        grid.append("--no-halves")
         seen = watch(scratch, *grid)
         spent |= {"sweep": seen.seconds, "sweep again": seconds(scratch, *grid)}
         for command, *more in (["report"], ["compare", "mean", "bigru"], ["plan"]):

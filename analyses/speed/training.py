@@ -49,7 +49,7 @@ def sweep_epoch_seconds(corpus: Path, scratch: Path, epochs: int, *options: str)
     for count in (1, epochs):
         shutil.rmtree(out := scratch / "out", ignore_errors=True)
         grid = [f"--seeds={SEEDS}", f"--epochs={count}", f"--out={out}", "--no-report"]
-        spent.append(seconds(scratch, "sweep", corpus, *grid, *options))
+        spent.append(seconds(scratch, "sweep", corpus, "--no-halves", *grid, *options))
     return (spent[1] - spent[0]) / (epochs - 1)
 
 

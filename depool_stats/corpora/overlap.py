@@ -52,8 +52,9 @@ def match_speakers(
     keys = list(people)
     joint = Listing("", probes={k: v for each in listings for k, v in each.probes.items()})
     numbered = [replace(speaker, id=str(at)) for at, speaker in enumerate(people.values())]
-    links = [(keys[int(a)], keys[int(b)]) for a, b, _ in shared_speech(joint, numbered)]
-    for (corpus, speaker), other in sorted({(a, b[0]) for a, b in links if a[0] != b[0]}):
+    pairs = [sorted([int(one), int(other)]) for one, other, _ in shared_speech(joint, numbered)]
+    links = [(keys[earlier], keys[later]) for earlier, later in pairs]
+    for (corpus, speaker), other in sorted({(b, a[0]) for a, b in links if a[0] != b[0]}):
         by_name[corpus].correct("speaker also in another corpus, and counted once", speaker, other)
     groups = common_groups({key: speaker.group for key, speaker in people.items()}, links)
     for one, other_listing in combinations(listings, 2):

@@ -12,7 +12,7 @@ from tests.corpora.test_docs import DOCS, blocks
 from tests.sweeps.small import audio_corpus, sweep
 
 ROOT = DOCS.parent
-QUICKER = ["--epochs=1", "--workers=0", "--no-report"]
+QUICKER = ["--epochs=1", "--workers=0", "--no-report", "--no-halves"]
 
 
 @pytest.fixture

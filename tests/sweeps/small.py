@@ -14,13 +14,8 @@ COMMAND = [sys.executable, "-m", "depool_stats"]
 LOOPBACK = {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
 QUICK = {"seeds": 2, "epochs": 2, "architectures": "mean,stats", "halves": False}
 QUICK |= {"workers": 0, "report": False}
-QUICK_OPTIONS = [
-    "--seeds=2",
-    "--epochs=2",
-    "--architectures=mean,stats",
-    "--no-report",
-    "--no-halves",
-]
+QUICK_OPTIONS = ["--seeds=2", "--epochs=2", "--architectures=mean,stats"]
+QUICK_OPTIONS += ["--no-halves", "--no-report"]
 
 
 def _corpus(folder, speakers, suffix, write):

@@ -63,7 +63,7 @@ def test_a_format_1_sweep_that_divided_groups_gets_no_verdict_and_no_more_runs(v
     assert opened.design.leaked and opened.runs.equals(ungrouped.runs)
     ranking = ds.rank(out)
     assert "both trained and were tested" in ranking.guarantee and not ranking.measured
-    assert not ranking.beats_chance and ranking.pairs["p"].isna().all()
+    assert not ranking.beats_chance and "better" not in set(ranking.pairs["verdict"])
     with pytest.raises(InputError, match="cannot be continued"):
         sweep(visits, out, seeds=6)
     assert not sweep(visits, out, columns={"group": ""}).design.leaked
