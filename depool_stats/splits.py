@@ -14,6 +14,7 @@ from depool_stats.targets import BINARY, Target
 
 Protocol = Literal["crossval", "paper"]
 Selection = Literal["validation", "test", "unknown"]
+ROLES = ("train", "validation", "test")
 FOLDS, FEWEST_FOLDS = 5, 3
 PASSES_PER_DRAW = 2  # through the folds, before they are drawn afresh
 SEEDS_PER_HALVING, MOST_HALVINGS = 10, 10

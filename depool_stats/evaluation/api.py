@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from depool_stats.errors import InputError
 from depool_stats.evaluation.copies import refuse_copies
-from depool_stats.evaluation.rows import Rows, read_rows
+from depool_stats.evaluation.rows import Rows, fixed_split, read_rows
 from depool_stats.metrics.definitions import METRICS, PRIMARY_METRIC
 from depool_stats.metrics.names import exact_metric
 from depool_stats.results.bundle import Results
@@ -35,6 +35,7 @@ def evaluate(
     against: str | None = None,
     positive: object = None,
     corpora: ArrayLike | None = None,
+    splits: ArrayLike | None = None,
 ) -> Results:
     """Fit each estimator on every seed's split, and return what `sweep` returns.
 
@@ -42,11 +43,12 @@ def evaluate(
     speaker, or maps the names of backbones to such arrays. `y`, `groups` and `corpora` have an
     entry for each row: its label, the person or site that must stay on one side of a split, and
     its corpus. `positive` is the label of the positive class. `halves` adds the runs in disjoint
-    halves, and `against` names the one system that the others are compared with.
+    halves, and `against` names the one system that the others are compared with. `splits` gives
+    each row a fixed role (`train`, `validation` or `test`), in place of rotating folds.
     """
     target, metric = _target(task), _metric(metric)
-    design = Design("validation", _count("folds", folds), declared=True)
-    rows = read_rows(X, y, groups, corpora, positive)
+    design = Design("validation", _count("folds", folds) if splits is None else None, declared=True)
+    rows = read_rows(X, y, groups, corpora, splits, positive)
     learner = estimators if isinstance(estimators, Learner) else _as_learner(estimators, rows)
     systems = list(learner.systems)
     if against is not None and against not in systems:
@@ -71,7 +73,7 @@ def evaluate(
     _tell_failures(learner, tables["runs"])
     notes = list(rows.notes)
     whole = [name for name, corpus in split.items() if len(corpus.splits) == seeds]
-    if halves and seeds > 1 and whole:
+    if halves and design.folds and seeds > 1 and whole:
         notes.append(f"Too small for runs in disjoint halves: {listed(whole)}.")
     return Results(**tables, design=design, metric=metric, against=against, notes=notes)
 
@@ -118,7 +120,10 @@ def _split(
     labels, groups = rows.labels[own], None if rows.groups is None else rows.groups[own]
     _count("seeds", seeds)
     try:
-        splits = design.splits(labels, seeds, groups, target)
+        if rows.roles is None:
+            splits = design.splits(labels, seeds, groups, target)
+        else:
+            splits = dict.fromkeys(range(seeds), fixed_split(rows.roles[own], labels, groups))
     except InputError as error:
         raise InputError(f"{name}: {error}" if name else str(error)) from None
     if halves:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from depool_stats.errors import InputError
+from depool_stats.splits import ROLES, Split
 from depool_stats.tabular.labels import read_labels
 from depool_stats.tabular.numbers import is_missing
 from depool_stats.text import counted, listed
@@ -26,6 +27,7 @@ class Rows:
     classes: np.ndarray  # the negative and the positive label, as they were given
     groups: np.ndarray | None
     corpora: np.ndarray | None
+    roles: np.ndarray | None  # in one fixed split
     notes: list[str]
 
     @property
@@ -48,13 +50,18 @@ def take_rows(features: Any, rows: np.ndarray) -> Any:
 
 
 def read_rows(
-    X: Any, y: ArrayLike, groups: ArrayLike | None, corpora: ArrayLike | None, positive: object
+    X: Any,
+    y: ArrayLike,
+    groups: ArrayLike | None,
+    corpora: ArrayLike | None,
+    splits: ArrayLike | None,
+    positive: object,
 ) -> Rows:
     given = X if isinstance(X, Mapping) else {UNNAMED_BACKBONE: X}
     if not given:
         raise InputError("X is empty. Give an array with a row for each speaker.")
     features = {str(name): _indexable(each) for name, each in given.items()}
-    columns = {"y": y, "groups": groups, "corpora": corpora}
+    columns = {"y": y, "groups": groups, "corpora": corpora, "splits": splits}
     arrays = {name: _one_column(name, each) for name, each in columns.items() if each is not None}
     if y is None:
         raise InputError("y is None. Give a label for each row.")
@@ -69,11 +76,27 @@ def read_rows(
     notes = (
         [] if labelled.all() else [f"Left out, with no label: {counted((~labelled).sum(), 'row')}."]
     )
-    group_names, corpus_names = (
+    group_names, corpus_names, roles = (
         _names(name, arrays[name], labelled) if name in arrays else None
-        for name in ("groups", "corpora")
+        for name in ("groups", "corpora", "splits")
     )
-    return Rows(features, labels, classes, group_names, corpus_names, notes)
+    return Rows(features, labels, classes, group_names, corpus_names, roles, notes)
+
+
+def fixed_split(roles: np.ndarray, labels: np.ndarray, groups: np.ndarray | None) -> Split:
+    """The split in which each speaker has the given role."""
+    if unknown := sorted(set(roles) - set(ROLES)):
+        raise InputError(f"splits holds {_shown(unknown)}. The roles are {listed(ROLES)}.")
+    for role in ROLES:
+        if len(set(labels[roles == role])) < 2:
+            raise InputError(f"The {role} rows of splits must hold both classes.")
+    first_role: dict[str, str] = {}
+    for group, role in zip([] if groups is None else groups, roles, strict=False):
+        if first_role.setdefault(group, role) != role:
+            raise InputError(
+                f"The group {group!r} has {first_role[group]} and {role} rows. Give it one role."
+            )
+    return Split("given", *(np.flatnonzero(roles == role) for role in ROLES))
 
 
 def _indexable(features: Any) -> Any:

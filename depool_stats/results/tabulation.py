@@ -12,13 +12,12 @@ import pandas as pd
 from depool_stats.metrics.definitions import METRICS
 from depool_stats.results import schema
 from depool_stats.results.held_out import NOBODY, TEST, VALIDATION, Answers, HeldOut
-from depool_stats.splits import Design, Split
+from depool_stats.splits import ROLES, Design, Split
 from depool_stats.targets import BINARY, Target
 from depool_stats.training.history import Choice, History
 
 _SCORES_AT_ONCE = 200_000  # bounds the memory that a large sweep's tables take to make
 _FOLDS = ("validation", "test")
-_ROLES = ("train", *_FOLDS)
 _NEED_PROBABILITIES = tuple(name for name, metric in METRICS.items() if metric.needs_probabilities)
 
 
@@ -224,7 +223,7 @@ class Tabulation:
                     seeds[split.name].append(seed)
             for name, sharing in seeds.items():
                 role = np.full(len(own.labels), -1)
-                for at, side in enumerate(_ROLES):
+                for at, side in enumerate(ROLES):
                     role[getattr(own.splits[sharing[0]], side)] = at
                 keys.append((corpus, name, " ".join(map(str, sharing))))
                 speakers.append(self._first_speakers[corpus] + np.flatnonzero(role >= 0))
@@ -238,7 +237,7 @@ class Tabulation:
             corpus_of,
             speaker,
             split_of,
-            _column(_ROLES).take(np.concatenate(roles)),
+            _column(ROLES).take(np.concatenate(roles)),
             seeds_of,
         )
         table = pd.DataFrame(dict(zip(schema.SPLIT_COLUMNS, columns, strict=True)), copy=False)

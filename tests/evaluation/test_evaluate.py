@@ -24,6 +24,7 @@ from tests.corpora.test_docs import blocks
 Y = (np.arange(60) % 3 == 0).astype(int)
 X = np.random.default_rng(0).normal(size=(60, 4)) + 0.6 * Y[:, None]
 BAYES = {"bayes": GaussianNB()}
+ROLES = np.repeat(["train", "validation", "test"], [30, 15, 15])
 SCORERS = {"balanced_accuracy": "balanced_accuracy", "f1": "f1", "auc": "roc_auc"}
 
 
@@ -140,6 +141,13 @@ def test_backbones_and_corpora_make_a_grid_with_halves_where_they_fit():
     assert results.runs.query("corpus == 'a' and backbone == 'few'")["auc"].tolist() == alone
 
 
+def test_a_fixed_split_serves_every_seed():
+    results = quick(splits=ROLES, halves=True)
+    expected = GaussianNB().fit(X[:30], Y[:30]).predict_proba(X[45:])[:, 1]
+    assert results.predictions["probability"].to_numpy() == pytest.approx(np.tile(expected, 3))
+    assert results.second_predictions is None and results.half_predictions is None
+
+
 class Picky(DummyClassifier):
     def fit(self, X, y):
         if self.random_state == 1:
@@ -186,6 +194,9 @@ def test_rows_that_are_equal_by_chance_pass():
         ({"X": pd.DataFrame(X), "y": pd.Series(Y)[::-1]}, "different orders"),
         ({"groups": Y}, "Too few groups"),
         ({"groups": [None, *range(59)]}, "groups is empty in 1 row"),
+        ({"splits": ["train", "dev"] * 30}, "splits holds 'dev'"),
+        ({"splits": ["train", "test"] * 30}, "validation rows of splits must hold both"),
+        ({"splits": ROLES, "groups": np.arange(60) % 30}, "group '0' has train and validation"),
         ({"folds": 2}, "at least 3"),
         ({"seeds": 0}, "whole number"),
         ({"metric": "wer"}, "no metric 'wer'"),
