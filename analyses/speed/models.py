@@ -9,12 +9,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from analyses.calibration.collapse_grids import Planted, plant
+from analyses.calibration.planted import Planted, table_of_runs
 from depool_stats.stats.effects.collapse import collapse_model
 from depool_stats.stats.effects.scores import score_model
 
 SWEEP = Planted(odds_ratio=4, backbone_sd=1, split_sd=0.7, architecture_split_sd=0.5)
-ARCHIVE = Planted(9, 1, 85, rotating=False, odds_ratio=4, corpus_sd=1, architecture_corpus_sd=1)
+ARCHIVE = Planted(
+    architectures=9,
+    backbones=1,
+    corpora=85,
+    rotating=False,
+    odds_ratio=4,
+    corpus_sd=1,
+    architecture_corpus_sd=1,
+)
 INPUTS = {
     "half a sweep, with imports": replace(SWEEP, backbones=3),
     "half a sweep": replace(SWEEP, backbones=3),
@@ -29,7 +37,7 @@ INPUTS = {
 
 def main() -> None:
     for name, setting in INPUTS.items():
-        runs = plant(setting, np.random.default_rng(0)).runs
+        runs = table_of_runs(setting, np.random.default_rng(0))
         start = time.process_time()
         collapse = collapse_model(runs)
         middle = time.process_time()

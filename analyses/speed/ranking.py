@@ -9,7 +9,7 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 
-from analyses.calibration.ranking_learners import TEST, design
+from depool_stats.splits import FOLDS, Design
 from depool_stats.stats.comparison import compare
 from depool_stats.stats.power.plan import plan
 from depool_stats.stats.ranking.ranks import rank
@@ -28,9 +28,12 @@ def runs(architectures: int, backbones: int, corpora: int, seeds: int) -> pd.Dat
 
 
 def predictions(seeds: int, speakers: int) -> pd.DataFrame:
-    labels, roles, splits = design(speakers, speakers // 3, seeds, True)
-    seed, speaker = np.nonzero(roles == TEST)
-    tested = {"seed": seed, "split": splits[seed], "speaker": speaker, "label": labels[speaker]}
+    labels = (np.arange(speakers) < speakers // 3).astype(int)
+    tested = [
+        {"seed": seed, "split": split.name, "speaker": speaker, "label": labels[speaker]}
+        for seed, split in Design("validation", FOLDS).splits(labels, seeds).items()
+        for speaker in split.test
+    ]
     table = runs(6, 6, 2, seeds).drop(columns="balanced_accuracy").merge(pd.DataFrame(tested))
     return table.assign(probability=np.random.default_rng(0).random(len(table)))
 

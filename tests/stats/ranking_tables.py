@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from analyses.calibration.ranking_learners import Scenario, simulate
+from analyses.calibration.worlds import World
 
 BA = "balanced_accuracy"
 
@@ -28,9 +28,13 @@ def runs(means, seeds=10, backbones=1, corpora=1, noise=0.02, seed=0):
     return table
 
 
-def predictions(signals=(3.0, 1.0, 1.0), seed=0, **scenario):
+def predictions(signals=(3.0, 1.0, 1.0), seed=0, **world):
     """Of learners named a, b, c and so on, refitted on every split."""
-    table = simulate(Scenario(signals, **scenario), np.random.default_rng(seed)).predictions()
+    rng = np.random.default_rng(seed)
+    results = World(signals, halves=False, **world).draw(rng).evaluate(rng)
+    table = results.predictions.drop(columns=["threshold", "selection"])
+    table["split"] = pd.factorize(table["split"])[0]
+    table = table.astype(dict.fromkeys(["corpus", "backbone", "architecture", "speaker"], int))
     return table.assign(architecture=np.array(list("abcdef"))[table["architecture"]])
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analyses.calibration.collapse_grids import SCORE_UNIT
+from analyses.calibration.planted import SCORE_UNIT
 from depool_stats.stats.effects.scores import score_model
 from tests.stats.effects.grids import grid, row
 

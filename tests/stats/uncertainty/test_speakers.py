@@ -4,8 +4,8 @@ import pytest
 from depool_stats.stats.uncertainty.speakers import speaker_sums
 from scipy import stats
 
-from analyses.calibration.ranking_learners import TEST, design
 from depool_stats import rank
+from depool_stats.splits import Design
 from depool_stats.stats.design.arranging import build_grid
 from depool_stats.stats.design.table import run_table
 from tests.stats.ranking_tables import BA, predictions, runs
@@ -31,8 +31,10 @@ def test_the_closed_form_is_the_bootstrap_with_positive_weights():
 
 
 def test_small_redrawn_folds_lose_no_variance_to_their_own_means():
-    labels, roles, splits = design(50, 25, 50, True)
-    seed, speaker = np.nonzero(roles == TEST)
+    labels = (np.arange(50) < 25).astype(int)
+    runs = Design("validation", 5).splits(labels, 50).values()
+    seed, speaker = np.arange(50).repeat(10), np.concatenate([split.test for split in runs])
+    splits = np.array([split.name for split in runs])
     right = np.random.default_rng(0).random(50) < 0.6
     rows = pd.DataFrame({"architecture": "a", "seed": seed, "split": splits[seed]}).assign(
         speaker=speaker, label=labels[speaker], probability=(labels == right)[speaker] * 1.0
