@@ -186,7 +186,7 @@ _REAL_LOOP = ranking(
     4.0,
     learner=network,
     epochs=20,
-    instability=80.0,
+    instability=90.0,
     metrics=(BA, F1, AUC),
     effect={},
     with_models=True,

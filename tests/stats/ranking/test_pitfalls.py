@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from depool_stats import InputError, compare, rank
+from depool_stats.text import number
 from tests.stats.ranking_tables import BA, by_name, listed, predictions, runs
 
 
@@ -98,7 +99,7 @@ def test_sentences_verdicts_intervals_and_p_values_agree(seed):
     for pair in ranking.pairs.itertuples():
         assert (pair.verdict == "better") == (pair.low > 0) == (pair.p_adjusted < 0.05)
         assert words[pair.verdict] in ranking.sentence(pair.a, pair.b)
-        assert f"{pair.low:.3f} to {pair.high:.3f}" in ranking.sentence(pair.a, pair.b)
+        assert f"{number(pair.low)} to {number(pair.high)}" in ranking.sentence(pair.a, pair.b)
     beaten = set(ranking.pairs["b"][ranking.pairs["verdict"] == "better"])
     assert set(ranking.could_be_best) == set("abcd") - beaten
     assert compare(table, "c", "a").sentences[0] == ranking.sentence("c", "a")

@@ -43,7 +43,7 @@ def test_leaving_a_level_out_is_ranking_the_rest():
 
 
 def test_an_order_can_survive_seeds_and_not_speakers():
-    found = verdicts(survival(predictions((1.7, 1.0), seeds=50)))
+    found = verdicts(survival(predictions((1.7, 1.0), 2, seeds=50)))
     assert (found["seeds"], found["speakers"]) == ("better", "undecided")
 
 
