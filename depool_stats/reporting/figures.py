@@ -1,5 +1,6 @@
 """Figures as SVG, PDF and PNG: one column wide, the same bytes every time, text never parsed."""
 
+import contextlib
 import functools
 import io
 import itertools
@@ -92,6 +93,11 @@ def _font_with(letter: str) -> str | None:
 
 @functools.cache
 def _families() -> list[str]:
+    # Matplotlib lists the fonts once and keeps the list, so it misses any installed since.
+    listed = {font.fname for font in font_manager.fontManager.ttflist}
+    for path in sorted(set(font_manager.findSystemFonts()) - listed):
+        with contextlib.suppress(Exception):  # as it does itself, for a font that it cannot read
+            font_manager.fontManager.addfont(path)
     regular = {
         font.name
         for font in font_manager.fontManager.ttflist

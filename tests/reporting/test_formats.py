@@ -1,6 +1,7 @@
 """One written report, read back through each format's own reader."""
 
 import csv
+import inspect
 import json
 import shutil
 import subprocess
@@ -9,10 +10,12 @@ import matplotlib as mpl
 import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
+from matplotlib import font_manager
 from matplotlib.text import Text
 from PIL import Image
 
 from depool_stats import collapse_model, rank, report
+from depool_stats.reporting import figures
 from depool_stats.reporting.figures import drawable, render_figures
 from depool_stats.reporting.latex import latex_table
 from depool_stats.tabular.writing import restore
@@ -63,7 +66,7 @@ def words_inside_and_apart(document, monkeypatch):
     """Each figure's texts, having checked that none leaves the figure or covers another."""
     seen = []
 
-    def inspect(figure, *_, **__):
+    def look(figure, *_, **__):
         figure.draw_without_rendering()
         ticks = [
             label
@@ -82,7 +85,7 @@ def words_inside_and_apart(document, monkeypatch):
             assert box.count_overlaps(boxes) == 1, text
         seen.append({text.get_text() for text in shown})
 
-    monkeypatch.setattr(mpl.figure.Figure, "savefig", inspect)
+    monkeypatch.setattr(mpl.figure.Figure, "savefig", look)
     render_figures(document, ["png"])
     return seen
 
@@ -99,6 +102,17 @@ def test_figures_make_room_for_wide_names(name, monkeypatch):
     runs["balanced_accuracy"] = [0.71, 0.62, 0.74, 0.66, 0.69, 0.61]
     seen = words_inside_and_apart(report(runs).document, monkeypatch)
     assert drawable(name).replace(" ", "") in {"".join(word.split()) for word in seen[0]}
+
+
+def test_figures_use_a_font_installed_after_matplotlib_listed_them(monkeypatch):
+    georgian, manager = "\u10d0", font_manager.fontManager
+    later = font_manager.findfont("DejaVu Sans")
+    monkeypatch.setattr(manager, "ttflist", [f for f in manager.ttflist if "STIX" in f.name])
+    for installed, expected in [([], "[U+10D0]"), ([later], georgian)]:
+        monkeypatch.setattr(font_manager, "findSystemFonts", installed.copy)
+        for name in ("_font_with", "_families"):  # without their caches
+            monkeypatch.setattr(figures, name, inspect.unwrap(getattr(figures, name)))
+        assert drawable(georgian) == expected
 
 
 def test_the_same_results_give_the_same_bytes_whatever_the_users_style(written):
