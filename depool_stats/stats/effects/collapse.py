@@ -63,7 +63,7 @@ def collapse_model(table: Source, *, mixed: bool = True, **options: Any) -> Coll
         references = reference_levels(factors, collapsed)
         try:
             if mixed:
-                tables["firth"], said = firth_table(factors, collapsed, references)
+                tables["firth"], said = firth_table(factors, collapsed, references, asked.alpha)
                 notes += said
                 model = MixedModel(factors, collapsed, logistic=True)
                 tables["mixed"] = odds_table(model, references, tests)

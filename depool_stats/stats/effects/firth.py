@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from depool_stats.stats.effects.factors import Factors, known_means
+from depool_stats.stats.uncertainty.intervals import ALPHA
 
 ODDS_COLUMNS = ["factor", "level", "log_odds", "low", "high", "p", "reference", "allows_for_design"]
 BASELINE = "mean"  # the paper's
@@ -33,7 +34,7 @@ def reference_levels(factors: Factors, collapsed: np.ndarray) -> dict[str, int]:
 
 
 def firth_table(
-    factors: Factors, collapsed: np.ndarray, references: dict[str, int]
+    factors: Factors, collapsed: np.ndarray, references: dict[str, int], alpha: float = ALPHA
 ) -> tuple[pd.DataFrame, list[str]]:
     """Log odds against each factor's reference, with profile-likelihood limits; and notes."""
     matrix, columns, notes = _indicators(factors, references)
@@ -54,9 +55,11 @@ def firth_table(
             model.fit(np.tile(matrix, (2, 1))[seen], outcome[seen], sample_weight=counts[seen])
             if not model.converged_:
                 raise np.linalg.LinAlgError
-            limits, p = model.conf_int(method="wald"), model.pvalues_.copy()
+            limits, p = model.conf_int(alpha, method="wald"), model.pvalues_.copy()
             if wanted:
-                profile = model.conf_int(method="pl", features=wanted, max_iter=MAX_ITERATIONS)
+                profile = model.conf_int(
+                    alpha, method="pl", features=wanted, max_iter=MAX_ITERATIONS
+                )
                 limits[wanted], p[wanted] = profile[wanted], model.lrt(wanted).lrt_pvalues_[wanted]
         except np.linalg.LinAlgError:
             return pd.DataFrame(columns=ODDS_COLUMNS), [
