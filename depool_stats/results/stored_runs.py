@@ -72,6 +72,7 @@ class StoredRuns:
         rows = [
             each.attributes
             | {"corpus": corpus, "speaker": name}
+            | ({} if each.group is None else {"group": each.group})
             | {"label": each.label, "seconds": each.seconds, "clips": each.clips}
             for corpus, inputs in self.record.inputs.items()
             for name, each in inputs.speakers.items()

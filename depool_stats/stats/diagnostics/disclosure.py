@@ -10,6 +10,14 @@ _WORD_OR_NUMBER = re.compile(r"[^\W\d_]+|\d+")
 _PRIVATE_VALUE = re.compile(r"[/\\@]|\w\.[^\W\d_]\w{1,3}\b|(?:\d\D{0,2}){6}")
 # Columns are also called "words/min" or "phq.sum", so a path needs more than that.
 _PRIVATE_HEADING = re.compile(r"[\\@]|^[~.]*/|/.*[/.]|\.(?:wav|flac|mp3|txt|csv)\b|\d{6}", re.I)
+_TITLE = re.compile(r"^(?:dr|prof|mr|mrs|ms)\b\W*\w", re.I)
+# Headings, in lower case and with letters only, of columns that name whoever saw the speaker.
+_STAFF = re.compile(
+    "clinician|interviewer|rater|therapist|psychiatrist|psychologist|doctor|physician|nurse|staff"
+    "|counsell?or|assessor|examiner|evaluator|experimenter|researcher|investigator|assistant"
+    "|annotator|transcriber|operator|technician|practitioner|provider|teacher|^coder|(ed|seen)by$"
+)
+_TRAIT = re.compile("(sex|gender|age|language|role|type)$")  # of the staff, which names nobody
 _SHORT_NUMBER = re.compile(r"\d{1,2}")
 
 
@@ -24,7 +32,7 @@ class PrivateText:
         self._most_parts = 1 + max((len(_parts(name)) for name in self._spelt), default=0)
 
     def in_value(self, text: str) -> bool:
-        return bool(_PRIVATE_VALUE.search(text)) or self._holds_id(text)
+        return bool(_PRIVATE_VALUE.search(text) or _TITLE.match(text)) or self._holds_id(text)
 
     def in_heading(self, text: str) -> bool:
         return bool(_PRIVATE_HEADING.search(text)) or self._holds_id(text)
@@ -48,6 +56,11 @@ class PrivateText:
         )
 
 
+def names_staff(heading: str) -> bool:
+    letters = re.sub("[^a-z]", "", heading.lower())
+    return bool(_STAFF.search(letters)) and not _TRAIT.search(letters)
+
+
 def _parts(text: str) -> list[str]:
     return _WORD_OR_NUMBER.findall(text)
 
@@ -63,19 +76,24 @@ def _shape(parts: list[str]) -> str:
 
 
 def safe_groups(
-    everyone: set[str], attributes: Mapping[str, Mapping[str, set[str]]]
+    everyone: set[str],
+    attributes: Mapping[str, Mapping[str, set[str]]],
+    people: Mapping[str, str] | None = None,
 ) -> set[tuple[str, str]]:
     """The (attribute, group) pairs whose count and mean may be shown beside those of `everyone`.
 
-    A figure for fewer than five speakers must not follow by subtracting one shown group from
-    another, or an attribute's groups from the whole. Earlier attributes take precedence.
+    A figure for fewer than five people must not follow by subtracting one shown group from
+    another, or an attribute's groups from the whole. Earlier attributes take precedence. The sets
+    hold speakers, and `people` names the person behind each, where one can be several speakers.
     """
     known, safe = [set(), everyone], set()
 
+    def count(speakers: set[str]) -> int:
+        return len(speakers if people is None else {people[name] for name in speakers})
+
     def singles_out(members: set[str]) -> bool:
         return any(
-            0 < abs(len(members) - len(other)) < SMALLEST_GROUP
-            and (members < other or other < members)
+            (members < other or other < members) and count(members ^ other) < SMALLEST_GROUP
             for other in known
         )
 

@@ -14,7 +14,13 @@ from depool_stats.metrics.definitions import METRICS
 from depool_stats.metrics.scoring import DEFAULT_THRESHOLD, Predictions
 from depool_stats.results.bundle import Results
 from depool_stats.results.schema import SPEAKER_COLUMNS
-from depool_stats.stats.diagnostics.disclosure import SMALLEST_GROUP, PrivateText, safe_groups
+from depool_stats.stats.diagnostics.disclosure import (
+    SMALLEST_GROUP,
+    PrivateText,
+    names_staff,
+    safe_groups,
+)
+from depool_stats.stats.uncertainty.intervals import ALPHA
 
 AMOUNT = "amount of speech"
 MOST_GROUPS = 12
@@ -30,43 +36,96 @@ class Shortcuts:
     covers every attribute, group and corpus tried. `subgroups` has each architecture's
     sensitivity and specificity, with intervals over speakers. Both tables can be shared: a name
     that holds an id or a path is replaced, and a figure that tells of a few speakers is NaN.
+
+    If speakers are `grouped`, as a person's visits are, every count is of those groups. One speaker
+    then stands for each in `predictors`, and each has the same weight in `subgroups`.
     """
 
     predictors: pd.DataFrame
     subgroups: pd.DataFrame
+    grouped: bool
 
 
-def shortcuts(results: Results, left_out: Iterable[str] = ()) -> Shortcuts:
+def shortcuts(results: Results, left_out: Iterable[str] = (), alpha: float = ALPHA) -> Shortcuts:
     """`left_out` holds the ids of people who are not among the speakers, to keep private too."""
     from statsmodels.stats.multitest import multipletests
 
     if results.speakers is None:
         raise InputError("Only a sweep stores the speakers' attributes and amounts of speech.")
-    private = PrivateText([*results.speakers["speaker"], *left_out])
-    rows, members = [], []
-    for corpus, speakers in results.speakers.groupby("corpus", sort=False, observed=True):
-        for name, values in _attributes(speakers, private):
-            positive = speakers["label"][values.index].to_numpy() == 1
-            groups = _groups(values, private)
-            if min(positive.sum(), (~positive).sum()) < SMALLEST_GROUP or groups.isna().all():
+    corpora = [
+        _with_people(speakers, results.predictions)
+        for _, speakers in results.speakers.groupby("corpus", sort=False, observed=True)
+    ]
+    people = pd.concat([people for _, people in corpora])
+    names = [*results.speakers["speaker"], *people, *left_out, *_staff(results.speakers)]
+    private, rows, members = PrivateText(names), [], []
+    for speakers, person in corpora:
+        for name, values, of_staff in _attributes(speakers, private):
+            drawn = _one_of_each(person[values.index])
+            positive = speakers["label"][drawn].to_numpy() == 1
+            if min(positive.sum(), (~positive).sum()) < SMALLEST_GROUP:
                 continue
-            rows.append({"corpus": corpus, "attribute": name} | _best(values, groups, positive))
-            groups = _with_the_rest(groups.reindex(speakers.index)).sort_values(kind="stable")
-            grouped = speakers.loc[groups.index, ["corpus", "speaker"]]
-            members.append(grouped.assign(attribute=name, group=groups))
+            groups = _groups(values, drawn, private, of_staff)
+            if groups.isna().all():
+                continue
+            about = {"corpus": speakers["corpus"].iloc[0], "attribute": name}
+            rows.append(about | _best(values[drawn], groups[drawn], positive, alpha))
+            groups = _with_the_rest(groups.reindex(speakers.index), person)
+            groups = groups.sort_values(kind="stable")
+            named = speakers.loc[groups.index, ["corpus", "speaker"]]
+            members.append(named.assign(attribute=name, group=groups))
     if not rows:
         raise InputError(
-            "The speakers differ neither in amount of speech nor in any attribute, or too few do."
+            "The speakers differ neither in amount of speech nor in any attribute, or too few do. "
+            "A group of speakers counts as one."
         )
     table = pd.DataFrame(rows, columns=_COLUMNS)
     table["p_adjusted"] = multipletests(table.pop("p"), method="holm")[1]
-    table["shortcut"] = table["p_adjusted"] < 0.05
+    table["shortcut"] = table["p_adjusted"] < alpha
     table = table.iloc[np.lexsort([-table["auc"], pd.factorize(table["corpus"])[0]])]
-    return Shortcuts(table.reset_index(drop=True), _subgroups(results, pd.concat(members).dropna()))
+    who = results.speakers[["corpus", "speaker"]].assign(person=people)
+    subgroups = _subgroups(results, pd.concat(members).dropna(), who, alpha)
+    grouped = bool(who.duplicated(["corpus", "person"]).any())
+    return Shortcuts(table.reset_index(drop=True), subgroups, grouped)
 
 
-def _attributes(speakers: pd.DataFrame, private: PrivateText) -> Iterator[tuple[str, pd.Series]]:
-    """The known values of each attribute that varies: numbers if all are numbers, else text."""
+def _with_people(
+    speakers: pd.DataFrame, predictions: pd.DataFrame | None
+) -> tuple[pd.DataFrame, pd.Series]:
+    """One corpus's speakers, and the person, family or site behind each.
+
+    The predictions say who is grouped: among the speakers, `group` may be a mere attribute.
+    """
+    ids = speakers["speaker"].astype(object)
+    if predictions is None or "group" not in predictions:
+        return speakers, ids
+    tested = predictions[predictions["corpus"] == speakers["corpus"].iloc[0]]
+    people = ids.map(tested.groupby("speaker", observed=True)["group"].first().astype(object))
+    known = people.notna()
+    if "group" in speakers and known.any() and speakers["group"][known].eq(people[known]).all():
+        return speakers.drop(columns="group"), speakers["group"].astype(object).fillna(ids)
+    return speakers, people.fillna(ids)
+
+
+def _one_of_each(people: pd.Series) -> pd.Index:
+    """The rows of one speaker of each person, drawn alike every time. They are independent."""
+    return people.sample(frac=1, random_state=0).drop_duplicates().sort_index().index
+
+
+def _staff(speakers: pd.DataFrame) -> list[str]:
+    """The names in columns of staff, which other columns may quote. Short codes name nobody."""
+    cells = speakers[[column for column in speakers if names_staff(str(column))]]
+    names = {_one_line(cell) for cell in cells.to_numpy().ravel() if pd.notna(cell)}
+    return [name for name in names if len(name) > 2 and name.replace(" ", "").isalpha()]
+
+
+def _attributes(
+    speakers: pd.DataFrame, private: PrivateText
+) -> Iterator[tuple[str, pd.Series, bool]]:
+    """Each attribute that varies: its name, its known values, and whether they are of staff.
+
+    The values are numbers if all are numbers, and else text.
+    """
     amount = "seconds" if speakers["seconds"].notna().all() else "clips"
     names = {amount: AMOUNT}
     for number, column in enumerate(speakers.columns.difference(SPEAKER_COLUMNS, sort=False), 1):
@@ -83,41 +142,44 @@ def _attributes(speakers: pd.DataFrame, private: PrivateText) -> Iterator[tuple[
         else:  # "F" and "f" are one group
             values = text.groupby(text.str.casefold()).transform("first")
         if values.nunique() > 1:
-            yield name, values
+            yield name, values, names_staff(str(column))
 
 
 def _one_line(value: object) -> str:
     return printable(" ".join(str(value).split()))
 
 
-def _groups(values: pd.Series, private: PrivateText) -> pd.Series:
+def _groups(values: pd.Series, drawn: pd.Index, private: PrivateText, of_staff: bool) -> pd.Series:
     """Each speaker's group under a name that can be shared; NaN if it, or the rest, is too small.
 
-    Numbers are cut in two as evenly as ties allow. The cut is not named: it is somebody's value.
+    Only the speakers `drawn` are counted. Numbers are cut in two as evenly as ties allow. The cut
+    is not named: it is somebody's value.
     """
     if values.dtype == float:
-        levels, counts = np.unique(values, return_counts=True)
-        cut = levels[np.abs(counts.cumsum()[:-1] - len(values) / 2).argmin()]
+        levels, counts = np.unique(values[drawn], return_counts=True)
+        cut = levels[np.abs(counts.cumsum() - len(drawn) / 2).argmin()]
         values = (values <= cut).map({True: "lower values", False: "higher values"})
-        private = PrivateText([])
-    sizes = values.value_counts()
-    kept = sizes.index[sizes.between(SMALLEST_GROUP, len(values) - SMALLEST_GROUP)][:MOST_GROUPS]
+        private, of_staff = PrivateText([]), False
+    sizes = values[drawn].value_counts()
+    kept = sizes.index[sizes.between(SMALLEST_GROUP, len(drawn) - SMALLEST_GROUP)][:MOST_GROUPS]
     names = {
-        name: f"unnamed group {letter}" if private.in_value(name) else name
+        name: f"unnamed group {letter}" if of_staff or private.in_value(name) else name
         for name, letter in zip(kept, ascii_uppercase, strict=False)
     }
     return values.map(names).astype(object)
 
 
-def _with_the_rest(groups: pd.Series) -> pd.Series:
-    """A few speakers with no group join the largest, or its figures would have to be withheld."""
-    if not 0 < groups.isna().sum() < SMALLEST_GROUP:
+def _with_the_rest(groups: pd.Series, people: pd.Series) -> pd.Series:
+    """A few people with no group join the largest, or its figures would have to be withheld."""
+    if not 0 < people[groups.isna()].nunique() < SMALLEST_GROUP:
         return groups
     largest = groups.value_counts().index[0]
     return groups.mask(groups.isna() | (groups == largest), f"{largest} and the rest")
 
 
-def _best(values: pd.Series, groups: pd.Series, positive: np.ndarray) -> dict[str, object]:
+def _best(
+    values: pd.Series, groups: pd.Series, positive: np.ndarray, alpha: float
+) -> dict[str, object]:
     """The direction, or the group against the rest, that best predicts the label."""
     if values.dtype == float:
         rules = {"higher": values, "lower": -values}
@@ -126,13 +188,13 @@ def _best(values: pd.Series, groups: pd.Series, positive: np.ndarray) -> dict[st
         rules = {name: groups == name for name in names}
         if values.nunique() > 2 or len(names) == 1:
             rules |= {f"not {name}": groups != name for name in names}
-    fits = {name: _auc(scores.to_numpy(float), positive) for name, scores in rules.items()}
+    fits = {name: _auc(scores.to_numpy(float), positive, alpha) for name, scores in rules.items()}
     name = min(fits, key=lambda name: fits[name]["p"])
     p = min(fits[name]["p"] * len(rules), 1.0)  # each rule's test is one-sided
     return fits[name] | {"positive_when": name, "speakers": len(values), "p": p}
 
 
-def _auc(scores: np.ndarray, positive: np.ndarray) -> dict[str, float]:
+def _auc(scores: np.ndarray, positive: np.ndarray, alpha: float = ALPHA) -> dict[str, float]:
     """AUC, DeLong's interval on the logit scale, and the one-sided p of no association."""
     from scipy.stats import fisher_exact, mannwhitneyu
     from statsmodels.stats.proportion import proportion_confint
@@ -142,11 +204,11 @@ def _auc(scores: np.ndarray, positive: np.ndarray) -> dict[str, float]:
     auc = float(one_run.scores(["auc"])["auc"][0])
     error = np.linalg.norm(one_run.influence(METRICS["auc"]))
     if error > 0:
-        half = ndtri(0.975) * error / (auc * (1 - auc))
+        half = ndtri(1 - alpha / 2) * error / (auc * (1 - auc))
         low, high = expit(logit(auc) + np.array([-half, half]))
     else:  # the classes do not overlap, which a small sample does not prove
         fewer = one_run.class_sizes.min()
-        low, high = proportion_confint(auc * fewer, fewer, method="wilson")
+        low, high = proportion_confint(auc * fewer, fewer, alpha, method="wilson")
     if len(np.unique(scores)) == 2:
         counts = np.bincount(2 * marked + positive, minlength=4).reshape(2, 2)
         test = fisher_exact(counts, "greater")
@@ -156,10 +218,13 @@ def _auc(scores: np.ndarray, positive: np.ndarray) -> dict[str, float]:
     return {"auc": auc, "low": float(low), "high": float(high), "p": float(test.pvalue)}
 
 
-def _subgroups(results: Results, members: pd.DataFrame) -> pd.DataFrame:
+def _subgroups(
+    results: Results, members: pd.DataFrame, who: pd.DataFrame, alpha: float
+) -> pd.DataFrame:
     """Sensitivity and specificity of each architecture in each group of `members`.
 
     A speaker counts once, by the share of runs that got them right, however many tested them.
+    `who` names each speaker's `person`, who counts once too, by the mean of those shares.
     """
     from statsmodels.stats.proportion import proportion_confint
 
@@ -171,18 +236,20 @@ def _subgroups(results: Results, members: pd.DataFrame) -> pd.DataFrame:
     right = (called == (tested["label"] == 1)).rename("right")
     right = right.groupby([tested[name] for name in speaker], sort=False, observed=True).mean()
     group = ["corpus", "architecture", "attribute", "group"]
-    joined = members.merge(right.reset_index(), on=["corpus", "speaker"])
+    everyone = right.reset_index().merge(who)
+    joined = members.merge(everyone, on=["corpus", "speaker"])
     if joined.empty:
         return pd.DataFrame()
     joined["sensitivity"] = joined["right"].where(joined["label"] == 1)
     joined["specificity"] = joined["right"].where(joined["label"] != 1)
-    groups = joined.groupby(group, sort=False, observed=True)
+    people = joined.groupby([*group, "person"], sort=False, observed=True)
+    groups = people[["sensitivity", "specificity"]].mean().groupby(group, sort=False, observed=True)
     table = pd.DataFrame()
     for label, rate, speakers in [(1, "sensitivity", "positives"), (0, "specificity", "negatives")]:
         counts = groups[rate].count()
-        shown = counts.index.isin(_shown(right.reset_index(), joined, label)) | (counts == 0)
+        shown = counts.index.isin(_shown(everyone, joined, label)) | (counts == 0)
         table[speakers], table[rate] = counts.where(shown), groups[rate].mean().where(shown)
-        limits = proportion_confint(table[rate] * counts, counts.clip(1), method="wilson")
+        limits = proportion_confint(table[rate] * counts, counts.clip(1), alpha, method="wilson")
         table[f"{rate}_low"], table[f"{rate}_high"] = limits
     return table[table[["sensitivity", "specificity"]].notna().any(axis=1)].reset_index()
 
@@ -190,10 +257,11 @@ def _subgroups(results: Results, members: pd.DataFrame) -> pd.DataFrame:
 def _shown(tested: pd.DataFrame, joined: pd.DataFrame, label: int) -> list[tuple[str, ...]]:
     """Each (corpus, architecture, attribute, group) whose speakers of one class may be shown."""
     cell, shown = ["corpus", "architecture"], []
-    everyone = tested[tested["label"] == label].groupby(cell, observed=True)["speaker"]
+    everyone = tested[tested["label"] == label].groupby(cell, observed=True)
     for key, rows in joined[joined["label"] == label].groupby(cell, observed=True):
         attributes: dict[str, dict[str, set[str]]] = {}
         for attribute, group, speaker in rows[["attribute", "group", "speaker"]].to_numpy():
             attributes.setdefault(attribute, {}).setdefault(group, set()).add(speaker)
-        shown += [(*key, *safe) for safe in safe_groups(set(everyone.get_group(key)), attributes)]
+        people = dict(everyone.get_group(key)[["speaker", "person"]].to_numpy())
+        shown += [(*key, *safe) for safe in safe_groups(set(people), attributes, people)]
     return shown

@@ -106,3 +106,66 @@ def test_without_attributes_it_says_why():
         shortcuts(people(np.arange(20) % 2))
     with pytest.raises(InputError, match="Only a sweep"):
         shortcuts(replace(people([0, 1]), speakers=None))
+
+
+def visited(results, visits, known=lambda rows: rows):
+    """Each speaker as a person who came several times, and was alike each time."""
+
+    def repeated(rows):
+        copies = [rows.assign(speaker=rows["speaker"] + f"-{n}") for n in range(visits)]
+        return pd.concat([c.assign(group=rows["speaker"]) for c in copies], ignore_index=True)
+
+    speakers = known(repeated(results.speakers))
+    return replace(results, speakers=speakers, predictions=repeated(results.predictions))
+
+
+@pytest.mark.parametrize("known", [lambda rows: rows, lambda rows: rows.drop(columns="group")])
+def test_repeated_visits_add_no_evidence(known):
+    results = sweep({"a": learner()}, speakers=60, epochs=1)
+    once, often = shortcuts(results), shortcuts(visited(results, 5, known))
+    assert (once.grouped, often.grouped) == (False, True)
+    pd.testing.assert_frame_equal(often.predictors, once.predictors)
+    pd.testing.assert_frame_equal(often.subgroups, once.subgroups)
+
+
+def test_people_who_were_never_tested_count_once_too():
+    results = sweep({"a": learner()}, speakers=60, epochs=1, seeds=1)
+    pd.testing.assert_frame_equal(
+        shortcuts(visited(results, 3)).predictors, shortcuts(results).predictors
+    )
+
+
+def test_one_person_with_many_visits_is_no_subgroup_and_groups_are_not_named():
+    results = visited(sweep({"a": learner()}, speakers=60, epochs=1), 6)
+    names = {f"person{n:04d}": f"{'Mbeki' if n == 0 else 'Kin'}{'x' * n}" for n in range(60)}
+    speakers, predictions = (
+        rows.assign(group=rows["group"].map(names))
+        for rows in (results.speakers, results.predictions)
+    )
+    speakers["implant"] = np.where(speakers["group"] == "Mbeki", "yes", "no")
+    speakers["referral"] = np.where(speakers["sex"] == "f", "from Mbeki", "self")
+    found = shortcuts(replace(results, speakers=speakers, predictions=predictions))
+    assert set(found.predictors["attribute"]) == {"age", "sex", "referral", AMOUNT}
+    assert "implant" not in set(found.subgroups["attribute"])
+    assert "Mbeki" not in found.predictors.to_csv() + found.subgroups.to_csv()
+
+
+def test_two_attributes_that_differ_in_one_persons_visits_do_not_show_that_person():
+    results = visited(sweep({"a": learner()}, speakers=80, epochs=1), 6)
+    speakers = results.speakers.assign(sex=np.tile(np.repeat(["f", "m"], 40), 6))
+    speakers["gender"] = speakers["sex"].mask(speakers["group"] == "person0000", "m")
+    rows = shortcuts(replace(results, speakers=speakers)).subgroups.query("attribute == 'gender'")
+    assert rows["sensitivity"].isna().all()  # that person is positive
+    assert rows["specificity"].notna().sum() == 2
+
+
+@pytest.mark.parametrize("beside_a_grouped_corpus", [False, True])
+def test_an_ungrouped_corpus_may_have_an_attribute_called_group(beside_a_grouped_corpus):
+    results = sweep({"a": learner()}, speakers=60, epochs=1)
+    speakers = results.speakers.assign(group=["placebo", "drug"] * 30)
+    if beside_a_grouped_corpus:  # each speaker is then their own group in the predictions
+        rows = results.predictions
+        results = replace(results, predictions=rows.assign(group=rows["speaker"]))
+    found = shortcuts(replace(results, speakers=speakers))
+    assert not found.grouped
+    assert set(found.subgroups.query("attribute == 'group'")["group"]) == {"placebo", "drug"}
