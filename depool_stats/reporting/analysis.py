@@ -14,6 +14,7 @@ from depool_stats.reporting.abridging import abridged
 from depool_stats.reporting.sharing import corrected_speakers, provenance, public_names, shareable
 from depool_stats.results.bundle import Results
 from depool_stats.results.importing.metric import score_columns
+from depool_stats.stats.design.chance import CHANCE
 from depool_stats.stats.design.run_scores import score_runs
 from depool_stats.stats.design.table import RunTable, run_table
 from depool_stats.stats.design.unscored import unscored_runs
@@ -31,6 +32,8 @@ from depool_stats.stats.power.plan import Plan, plan
 from depool_stats.stats.ranking import Ranking, rank, rank_within
 from depool_stats.stats.survival.variations import Survival, survival
 from depool_stats.stats.uncertainty.estimates import estimates
+from depool_stats.stats.uncertainty.intervals import ALPHA
+from depool_stats.stats.wording.scope import confidence, risk
 from depool_stats.text import counted
 
 Part = TypeVar("Part")
@@ -45,6 +48,7 @@ class Analysis:
     table: RunTable
     metric: str
     unscored: pd.DataFrame
+    alpha: float = ALPHA
     ranking: Ranking | None = None
     backbones: Ranking | None = None
     within: dict[tuple[str, str], Ranking] = field(default_factory=dict)
@@ -64,10 +68,49 @@ class Analysis:
     reasons: dict[str, str] = field(default_factory=dict)
 
     def levels(self, factor: str) -> list[str]:
-        """Architectures best first; anything else in the order of the table."""
-        if factor == "architecture" and self.ranking is not None:
+        """Architectures best first, if any beats chance; else in the order of the table."""
+        if factor == "architecture" and self.ranking is not None and not self.nothing_learnt:
             return list(self.ranking.table[factor])
         return list(self.table.runs[factor].unique())
+
+    def in_order(self, rows: pd.DataFrame, ranking: Ranking) -> pd.DataFrame:
+        """A row for each system of the ranking: best first, unless nothing may lead."""
+        if self.has_leader(ranking):
+            return rows
+        return pd.DataFrame({ranking.factor: self.levels(ranking.factor)}).merge(rows)
+
+    def has_leader(self, ranking: Ranking) -> bool:
+        return not self.nothing_learnt and ranking.beats_chance != []
+
+    @property
+    def nothing_learnt(self) -> bool:
+        """Whether the architectures were tested against chance, and none is shown to beat it."""
+        return self.ranking is not None and self.ranking.beats_chance == []
+
+    @property
+    def only_chance(self) -> bool:
+        """Whether the report compares the architectures with chance, and not with each other."""
+        if self.ranking is None or self.ranking.chance is None:
+            return False
+        asked = self.ranking.against == CHANCE and CHANCE not in self.levels("architecture")
+        return asked or self.nothing_learnt
+
+    @property
+    def other_metric(self) -> bool:
+        """Whether the study named another metric beforehand."""
+        return self.table.metric not in (None, self.metric)
+
+    @property
+    def fitted_once(self) -> bool:
+        """Whether these are estimators that `evaluate` ran, which have no epochs."""
+        results = self.results
+        epochs = results.epochs is not None or (results.runs.filter(["epoch"]) > 1).any(axis=None)
+        return results.splits is not None and results.study is None and not epochs
+
+    def names(self, factor: str) -> bool:
+        """Whether the source names the factor. `evaluate` makes up a lone corpus or backbone."""
+        made_up = self.fitted_once and factor in ("corpus", "backbone") and not self.varying(factor)
+        return factor in self.table.given and not made_up
 
     def varying(self, *factors: str) -> list[str]:
         return [factor for factor in factors if self.table.runs[factor].nunique() > 1]
@@ -92,12 +135,20 @@ class Analysis:
         return metric_label(self.metric)
 
     @property
+    def confidence(self) -> str:
+        return confidence(self.alpha)
+
+    @property
+    def risk(self) -> str:
+        return risk(self.alpha)
+
+    @property
     def design(self) -> str:
         plurals = {"architecture": "", "backbone": "", "corpus": "corpora", "seed": "", "split": ""}
         counts = [
             counted(self.table.runs[factor].nunique(), factor, plural)
             for factor, plural in plurals.items()
-            if factor in self.table.given
+            if self.names(factor)
         ]
         return f"{counted(len(self.table.runs), 'run')}: {', '.join(counts)}"
 
@@ -114,14 +165,17 @@ def analyse(
 ) -> Analysis:
     """The options are those of `rank`."""
     left_out = corrected_speakers(results)
-    results = shareable(results, public_names(results))
+    renamed, alpha = public_names(results), options.get("alpha", ALPHA)
+    results = shareable(results, renamed)
+    if options.get("against") in renamed:
+        options["against"] = renamed[options["against"]]
     table = run_table(results, metric)
     only_collapse = not metric and "collapsed" in table.runs and not score_columns(table.runs)
     chosen = METRICS[PRIMARY_METRIC] if only_collapse else table.choose(metric, higher_is_better)
     metric, higher = chosen.name, chosen.higher_is_better
     if results.primary_metric:  # any metric but the one that the study named is exploratory
         table = replace(table, metric=results.primary_metric)
-    found = Analysis(results, table, metric, unscored_runs(table))
+    found = Analysis(results, table, metric, unscored_runs(table), alpha)
     if metric not in table.runs:
         found.reasons["ranking"] = "The table has no score."
     elif np.isnan(table.scores(metric)).all():
@@ -142,7 +196,7 @@ def analyse(
         )
         found.reasons["diagnosis"] = "It needs each speaker's predicted probability."
     found.layers = found.attempt("layers", lambda: layer_weights(results))
-    found.shortcuts = found.attempt("shortcuts", lambda: shortcuts(results, left_out))
+    found.shortcuts = found.attempt("shortcuts", lambda: shortcuts(results, left_out, alpha))
     return found
 
 
@@ -161,7 +215,13 @@ def _analyse_scores(found: Analysis, higher: bool, options: dict[str, Any]) -> N
     found.ranking = ranking = rank(table, metric, higher, **options)
     if found.varying("backbone"):
         found.backbones = rank(table, metric, higher, factor="backbone", **options)
-    if found.varying("architecture"):
+    if found.only_chance:
+        found.reasons["survival"] = found.reasons["plan"] = (
+            "No architecture is shown to beat chance, so there may be no difference to find."
+            if found.nothing_learnt
+            else "The architectures are compared with chance, and not with each other."
+        )
+    elif found.varying("architecture"):
         found.survival = found.attempt(
             "survival", lambda: survival(table, metric, higher, **options)
         )
@@ -177,10 +237,12 @@ def _analyse_scores(found: Analysis, higher: bool, options: dict[str, Any]) -> N
     found.scores = score_model(table, metric, higher, **options)
     found.baselines = constant_scores(table, metric)
     found.means = _means(found, higher, options)
-    found.optimism = found.attempt("optimism", lambda: optimism(found.results, metric))
-    if found.bases and ranking.against is not None:  # a variant is set against its own base
+    found.optimism = found.attempt("optimism", lambda: optimism(found.results, metric, found.alpha))
+    if found.bases and ranking.against is not None:
+        # A variant is set against its own base. Where the ranking has that pair, its row is first.
         options = {**options, "against": ""}
-        ranking = rank(table, metric, higher, **options)
+        every_pair = rank(table, metric, higher, **options).pairs
+        ranking = replace(ranking, pairs=pd.concat([ranking.pairs, every_pair]))
     found.remedies = found.attempt(
         "remedies", lambda: remedies(table, ranking, found.bases, **options)
     )

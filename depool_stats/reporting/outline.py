@@ -5,6 +5,7 @@ from dataclasses import replace
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import Document, Omission, Section
 from depool_stats.reporting.sections import (
+    chance,
     collapse,
     diagnosis,
     effects,
@@ -21,7 +22,7 @@ from depool_stats.reporting.sections import (
 )
 from depool_stats.reporting.summary import findings
 
-_ON_THE_VERDICT = [ranking, survival, runs, collapse, diagnosis, remedies, effects]
+_ON_THE_VERDICT = [ranking, chance, survival, runs, collapse, diagnosis, remedies, effects]
 _SUPPORTING = [means, optimism, shortcuts, layers, planning, methods]
 
 

@@ -16,7 +16,20 @@ _START = r"(?:[A-Za-z]:[\\/]|~?/|\.\.?[\\/]|\\\\|file://)"
 _WHOLE_PATH = re.compile(rf"{_START}.*?([^\\/]+)[\\/]*")
 _PATH_IN_TEXT = re.compile(rf"(?<![^\s='\"(]){_START}(?:[^\s\\/]+[\\/])+")
 _NAMES = ["corpus", "backbone", "architecture", "seed", "split"]
-_SOURCES: Any = {"settings": {"architectures": {"__all__": {"source"}}}}
+_ARCHITECTURE = {"name", "pooling", "normalisation", "learning_rate", "threshold", "variant_of"}
+_SETTINGS = "epochs batch_size weight_decay sizes device precision extraction_precision seeds"
+_SETTINGS += " backbones protocol custom_splits metric against halvings"
+_CORPUS = ["digest", "speakers", "positives", "backbones"]
+# What may be shown of a study's record. A field that the record gains stays out until named here.
+_SHOWN: Any = {
+    "depool_stats": True,
+    "settings": dict.fromkeys(_SETTINGS.split(), True)
+    | {"architectures": {"__all__": _ARCHITECTURE}},
+    "corpora": {"__all__": dict.fromkeys(_CORPUS, True) | {"corrections": {"__all__": {"kind"}}}},
+    "backbones": {"__all__": {"checkpoint", "revision"}},
+    "libraries": True,
+    "hardware": {"cpu", "cores", "gpus", "gpu_bytes", "bfloat16"},
+}
 
 
 def public(text: str) -> str:
@@ -51,7 +64,9 @@ def shareable(results: Results, renamed: dict[str, str]) -> Results:
         if isinstance(table, pd.DataFrame) and renamed
     }
     study = results.study and _public_study(results.study, renamed)
-    return replace(results, **tables, study=study, notes=[public(note) for note in results.notes])
+    notes, against = list(map(public, results.notes)), results.against
+    against = against and renamed.get(against, against)
+    return replace(results, **tables, study=study, notes=notes, against=against)
 
 
 def _public_study(study: StudyRecord, renamed: dict[str, str]) -> StudyRecord:
@@ -64,7 +79,7 @@ def _public_study(study: StudyRecord, renamed: dict[str, str]) -> StudyRecord:
             return [clean(item) for item in value]
         return renamed.get(value) or public(value) if isinstance(value, str) else value
 
-    content = study.model_dump(include=set(StudyRecord.model_fields), exclude=_SOURCES)
+    content = study.model_dump(include=_SHOWN)
     for corpus in content["corpora"].values():
         for correction in corpus["corrections"]:
             correction.update(speaker=None, detail="")
@@ -73,7 +88,7 @@ def _public_study(study: StudyRecord, renamed: dict[str, str]) -> StudyRecord:
 
 def provenance(study: StudyRecord) -> dict[str, Any]:
     """A public record as `report.json` has it, with the corrections counted by kind."""
-    content = study.model_dump(exclude=_SOURCES)
+    content = study.model_dump(include=_SHOWN)
     for corpus in content["corpora"].values():
         corpus["corrections"] = Counter(each["kind"] for each in corpus["corrections"])
     return content

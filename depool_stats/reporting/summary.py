@@ -2,81 +2,100 @@
 
 import pandas as pd
 
+from depool_stats.reporting import limits
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import Finding
-from depool_stats.reporting.sections import diagnosis, optimism, remedies, shortcuts
+from depool_stats.reporting.sections import chance, diagnosis, remedies
+from depool_stats.reporting.sections.ranking import headline, inside_margin
+from depool_stats.reporting.sections.survival import with_half_the_data
 from depool_stats.stats.ranking.result import Ranking
+from depool_stats.stats.uncertainty.scope import Reach
+from depool_stats.stats.wording.scope import confidence
 from depool_stats.text import counted, listed, number, percent
 
 _MOST_CLAUSES = 3
-_NEXT_STEPS = {
-    "constant": "standardised features or a lower learning rate",
-    "threshold": "a threshold set on validation speakers",
-    "no_signal": "standardised features or another learning rate",
-}
 
 
 def findings(found: Analysis) -> list[Finding]:
     ranking = found.ranking
-    parts = [("Answer", _answer(found), "ranking")]
-    if ranking is not None and ranking.measured and len(ranking.pairs):
-        parts += [
-            ("What holds", _holds(found, ranking), "survival"),
-            ("Not told apart", _open(ranking), "ranking"),
-        ]
+    parts = [("Answer", _answer(found), "chance" if found.only_chance else "ranking")]
+    if ranking is not None and ranking.measured:
+        if not found.only_chance:
+            parts += [
+                ("What holds", _holds(found, ranking), "survival"),
+                ("Not told apart", _open(ranking), "ranking"),
+                ("Chance", chance.verdict(found, ranking), "chance"),
+            ]
+        if len(ranking.pairs) or ranking.chance is not None:
+            parts.append(("Scope", limits.scope(ranking), "ranking"))
     if found.backbones is not None and found.backbones.measured and not found.results.unfinished:
-        parts.append(("Backbones", found.backbones.headline, "ranking"))
+        parts.append(("Backbones", headline(found, found.backbones), "ranking"))
     parts.append(("Collapse", _collapse(found), "collapse"))
     if found.remedies is not None and ranking is not None:
-        parts.append(("Remedies", remedies.verdicts(found.remedies, ranking), "remedies"))
-    parts += [("Beware", _cautions(found), ""), ("Run next", _next(found), "plan")]
+        parts.append(("Remedies", remedies.verdicts(found, found.remedies, ranking), "remedies"))
+    parts += [
+        ("Beware", limits.cautions(found), ""),
+        ("Run next", limits.next_steps(found), "plan"),
+    ]
     return [Finding(*part) for part in parts if part[1]]
 
 
 def _answer(found: Analysis) -> str:
     ranking = found.ranking
-    so_far = "Provisional, as the sweep is unfinished. " if found.results.unfinished else ""
+    so_far = "Provisional, as the sweep is unfinished." if found.results.unfinished else ""
     if ranking is None:
-        return f"{so_far}There is no ranking. {found.reasons['ranking']}"
-    verdicts = ranking.pairs["verdict"]
+        sentences = [so_far, "There is no ranking.", found.reasons["ranking"]]
+    elif found.nothing_learnt:
+        sentences = [headline(found, ranking), so_far]
+    elif found.only_chance or ranking.pairs.empty:
+        sentences = [so_far, headline(found, ranking)]
+    elif not ranking.measured:
+        sentences = [so_far, "This study cannot say.", ranking.guarantee, ranking.headline]
+    else:
+        sentences = [so_far, _verdict(ranking), ranking.headline, *_provisos(ranking)]
+    return " ".join(filter(None, sentences))
+
+
+def _verdict(ranking: Ranking) -> str:
+    verdicts, reference = ranking.pairs["verdict"], ranking.against
     decided, pairs = int(verdicts.isin(["better", "worse"]).sum()), len(verdicts)
-    if not pairs:
-        return f"{so_far}{ranking.headline}"
-    if not ranking.measured:
-        return f"{so_far}This study cannot say. {ranking.guarantee} {ranking.headline}"
+    if reference is not None and pairs > 1:
+        if verdicts.eq("equivalent").all():
+            return f"No: the others are equivalent to {reference}, within {ranking.margin:g}."
+        count = "all" if decided == pairs else f"{decided or 'none'} of the"
+        return f"Against {reference}, an order holds in {count} {pairs} comparisons."
     if decided == pairs:
-        verdict = "Yes, the whole order holds." if pairs > 1 else "Yes, the order holds."
-    elif decided:
+        return "Yes, the whole order holds." if pairs > 1 else "Yes, the order holds."
+    if decided:
         alone = len(ranking.could_be_best) == 1
         part = "The winner is real" if alone else "Only in part, and with no clear winner"
-        verdict = f"{part}: the order holds for {decided} of the {pairs} pairs."
-    elif verdicts.eq("equivalent").all():
-        verdict = f"No: the architectures are equivalent, within {ranking.margin:g}."
-    else:
-        verdict = "Not on this evidence: no order is shown to hold."
-    narrow = decided and {"speakers", "corpora"} <= set(_untested(found))
-    limit = " That covers other seeds only, not other test data." if narrow else ""
-    return f"{so_far}{verdict} {ranking.headline}{limit}"
+        return f"{part}: the order holds for {decided} of the {pairs} pairs."
+    if verdicts.eq("equivalent").all():
+        return f"No: the architectures are equivalent, within {ranking.margin:g}."
+    return "Not on this evidence: no order is shown to hold."
 
 
-def _untested(found: Analysis) -> list[str]:
-    if found.survival is None:
-        return []
-    names = list(found.survival.variations.query("not tested")["variation"])
-    if "corpora" not in names:  # new corpora bring new speakers
-        names = [name for name in names if name != "speakers"]
-    return [name for name in names if name != "backbones" or "backbone" in found.table.given]
+def _provisos(ranking: Ranking) -> list[str]:
+    """What must not be missed by someone who quotes an order that holds."""
+    decided, sentences = ranking.pairs["verdict"].eq("better").sum(), []
+    if small := inside_margin(ranking.pairs, ranking).sum():
+        gaps = "the gap" if decided == 1 else f"in {small} of the {decided} orders the gap"
+        sentences.append(f"But {gaps} is inside the margin of {ranking.margin:g}.")
+    if decided and ranking.scope.reach == Reach.SEEDS:
+        same = "these speakers" if ranking.scope.resplit else "other seeds"
+        sentences.append(f"That covers {same} only, not other test data.")
+    return sentences
 
 
 def _holds(found: Analysis, ranking: Ranking) -> str:
-    pairs, sentences = ranking.pairs, []
-    decided = pairs[pairs["verdict"] == "better"]
-    if len(decided):
-        sentences += [f"{_orders(decided, ranking)}.", f"That holds for {ranking.covers}."]
-        sentences += _across_backbones(found, decided)
-        disputed = decided["sign_differs"].sum()
-        if found.few_corpora and disputed:
-            sentences.append(f"The corpora disagree on {disputed} of these orders.")
+    decided = ranking.pairs[ranking.pairs["verdict"] == "better"]
+    if decided.empty:
+        return ""
+    sentences = [f"{_orders(decided, ranking)}."]
+    sentences += [*_across_backbones(found, decided), *_in_halves(found, decided)]
+    disputed = decided["sign_differs"].sum()
+    if found.few_corpora and disputed:
+        sentences.append(f"The corpora disagree on {disputed} of these orders.")
     return " ".join(sentences)
 
 
@@ -111,19 +130,31 @@ def _across_backbones(found: Analysis, decided: pd.DataFrame) -> list[str]:
     return [f"Of these {len(rows)} orders, {also} for other backbones."]
 
 
+def _in_halves(found: Analysis, decided: pd.DataFrame) -> list[str]:
+    halves = with_half_the_data(found.survival) if found.survival else None
+    if halves is None:
+        return []
+    turned = int(halves.merge(decided[["a", "b"]])["reversed"].sum())
+    if len(decided) == 1:
+        return [f"With half the training data it {'reverses' if turned else 'does not reverse'}."]
+    count = counted(turned, "reverses", "reverse") if turned else "none reverses"
+    return [f"With half the training data, {count}."]
+
+
 def _open(ranking: Ranking) -> str:
     pairs, sentences = ranking.pairs, []
     undecided = pairs[pairs["verdict"] == "undecided"]
     if len(undecided):
         pair = undecided.iloc[0]
         share = "All" if len(undecided) == len(pairs) else f"{len(undecided)} of the"
-        among = f"{share} {len(pairs)} pairs, such as " if len(undecided) > 1 else ""
+        noun = "pairs" if ranking.against is None else "comparisons"
+        among = f"{share} {len(pairs)} {noun}, such as " if len(undecided) > 1 else ""
         text = f"{among}{pair['a']} and {pair['b']}"
         if pd.notna(pair["detectable"]):
             text += (
-                f": they differ by {number(pair['difference'])} (95% interval "
-                f"{number(pair['low'])} to {number(pair['high'])}), and it takes a true gap of "
-                f"{number(pair['detectable'])} to be found 4 times in 5"
+                f": they differ by {number(pair['difference'])} ({confidence(ranking.alpha)} "
+                f"interval {number(pair['low'])} to {number(pair['high'])}), and it takes a true "
+                f"gap of {number(pair['detectable'])} to be found 4 times in 5"
             )
         sentences.append(f"{text}. That does not make them equal.")
     equal = pairs[pairs["verdict"] == "equivalent"]
@@ -154,58 +185,3 @@ def _collapse(found: Analysis) -> str:
     if found.diagnosis is None or found.diagnosis.runs.empty:
         return f"{text}."
     return f"{text}. {diagnosis.main_cause(found.diagnosis)}"
-
-
-def _cautions(found: Analysis) -> str:
-    sentences, ranking = [str(each) for each in found.results.unfinished], found.ranking
-    if ranking is not None and ranking.runs["skipped_cells"].any():
-        sentences.append("An architecture is penalised for each cell that only others have run.")
-    counts = found.unscored[["diverged", "failed"]].sum()
-    lost = [f"{counted(int(count), 'run')} {status}" for status, count in counts.items() if count]
-    if lost:
-        sentences.append(f"{listed(lost)}.")
-    if ranking is not None and ranking.depends_on_failures:
-        sentences.append("The order of some pairs depends on how failed or missing runs count.")
-    if ranking is not None and ranking.relative:
-        sentences.append(
-            "The corpora's scales differ, so each run scores the share of its corpus's runs that "
-            "it beats."
-        )
-    if ranking is not None and ranking.exploratory:
-        sentences.append(
-            f"Ranking by {found.label} is exploratory: the study named another metric."
-        )
-    if found.table.selection == "unknown":
-        sentences.append(
-            "Selection is unknown: if epochs or settings were chosen on the test data, no verdict "
-            "holds."
-        )
-    if found.table.design.chosen_on_test and found.optimism is not None:
-        gain = optimism.sentence(found.optimism, "f1")
-        sentences.append(f"From choosing the epoch on the test speakers, {gain}")
-    return " ".join(filter(None, [*sentences, shortcuts.warning(found)]))
-
-
-def _next(found: Analysis) -> str:
-    ranking = found.ranking
-    if found.results.unfinished or (found.results.study and found.unscored["failed"].any()):
-        return "Run the sweep again: it adds only what is missing."
-    if found.table.design.leaked:
-        return "Sweep again into a new folder, which keeps each group on one side of every split."
-    if found.table.design.chosen_on_test:
-        how = " (--protocol crossval)" if found.results.study else ""
-        return f"Choose epochs on validation speakers{how}, which allows a verdict."
-    steps = []
-    if ranking is not None and not ranking.measured:
-        steps.append("Run ten seeds, so that there is a spread to measure.")
-    elif ranking is not None and ranking.pairs.empty and found.backbones is None:
-        steps.append("Add a second architecture to compare with.")
-    elif ranking is not None and found.plan and ranking.pairs["verdict"].eq("undecided").any():
-        steps.append(found.plan.headline)
-    elif untested := _untested(found):
-        steps.append(f"To claim more, test on other {listed(untested, last='or')}.")
-    if found.remedies is None and found.diagnosis is not None and len(found.diagnosis.runs):
-        cause = found.diagnosis.runs["cause"].value_counts().index[0]
-        if cause in _NEXT_STEPS:
-            steps.append(f"Against collapse, try a variant with {_NEXT_STEPS[cause]}.")
-    return " ".join(steps)

@@ -10,6 +10,9 @@ import pytest
 
 from depool_stats import report
 from depool_stats.corpora.corpus import Correction
+from depool_stats.reporting.json_export import json_text
+from depool_stats.reporting.sharing import provenance
+from depool_stats.results.record import Hardware, StudyRecord
 from depool_stats.stats.diagnostics.disclosure import PrivateText, safe_groups
 from depool_stats.stats.diagnostics.shortcuts import shortcuts
 from tests.reporting.simulated import learner, sweep
@@ -69,6 +72,42 @@ def test_no_file_holds_an_id_a_path_or_a_persons_number_and_confounds_are_found(
 )
 def test_ids_are_known_in_any_spelling_and_ordinary_groups_keep_their_names(ids, private, public):
     assert list(filter(PrivateText(ids).in_value, private + public)) == private
+
+
+@pytest.mark.parametrize(
+    "heading", ["clinician", "Interviewer ID", "rater_2", "seenBy", "therapist"]
+)
+def test_staff_are_never_named_and_still_found_as_a_shortcut(study, heading):
+    staff = np.where(study.speakers["label"] & (np.arange(80) > 9), "Okafor", "Lindqvist")
+    others = {"remark": np.repeat(["ask Okafor", "Dr. Who", "quiet", "noisy"], 20)}
+    made = report(having(study, **{heading: staff}, **others, rater_sex=["female", "male"] * 40))
+    text = json_text(made.analysis, made.document)
+    assert not [name for name in ("okafor", "lindqvist", "dr. who") if name in text.lower()]
+    assert all(word in text for word in ('"female"', '"quiet"'))
+    assert heading in json.loads(text)["summary"]["Beware"]
+
+
+def test_a_new_field_of_the_study_is_not_shown_until_it_is_picked(study):
+    class Machine(Hardware):
+        host: str = "anns-laptop"
+
+    class Later(StudyRecord):
+        hardware: Machine
+        owner: str = "ann"
+
+    later = Later.model_validate(study.study.model_dump())
+    assert "anns-laptop" in later.model_dump_json()
+    assert provenance(later) == provenance(study.study)
+
+
+def test_a_reference_that_is_named_by_a_path_keeps_only_its_last_part():
+    results = sweep({"/home/ann/a": learner(4), "b": learner(1)}, epochs=1)
+    for made in (
+        report(replace(results, against="/home/ann/a")),
+        report(results, against="/home/ann/a"),
+    ):
+        assert made.analysis.ranking.against == "a"
+        assert "/home" not in json_text(made.analysis, made.document)
 
 
 def test_headings_may_hold_a_unit_but_no_path():

@@ -9,9 +9,9 @@ import pytest
 
 from depool_stats import plan, rank, report, score_model
 from depool_stats.reporting.json_export import json_text
-from depool_stats.stats.design import grid
 from depool_stats.stats.effects import factor_tests
 from depool_stats.stats.survival.variations import survival
+from depool_stats.stats.uncertainty import variance
 
 
 def table(systems, corpora, seeds=2):
@@ -60,21 +60,20 @@ def test_the_rows_of_one_pair_are_those_of_the_whole_table():
 
 
 @pytest.mark.parametrize("corpora", [2, 7])
-def test_batches_and_caches_change_no_number(corpora, monkeypatch):
+def test_caches_change_no_number(corpora, monkeypatch):
     rows = table(6, corpora, seeds=3)
 
     def results():
         return [rank(rows).pairs, plan(rows).table, score_model(rows).contrasts]
 
     expected = results()
-    monkeypatch.setattr(grid, "MOST_CACHED_SYSTEMS", 0)
-    monkeypatch.setattr(factor_tests, "_RUNS_AT_ONCE", 40)
+    monkeypatch.setattr(variance, "MOST_CACHED_SYSTEMS", 0)
     for found, whole in zip(results(), expected, strict=True):
         pd.testing.assert_frame_equal(found, whole, rtol=1e-12)
 
 
 def test_a_factor_with_too_many_levels_is_not_tested_and_a_note_says_so(monkeypatch):
-    monkeypatch.setattr(factor_tests, "MOST_TESTED_LEVELS", 6)
+    monkeypatch.setattr(factor_tests, "MOST_CORPORA", 6)
     model = score_model(table(3, 7))
     assert list(model.tests["factor"][model.tests["p"].isna()]) == ["corpus"]
     assert "The corpus is not tested: it has over 6 levels." in model.notes

@@ -18,7 +18,9 @@ from tests.reporting.simulated import constant, diverging, flaky, learner, sweep
 def said(source, **options):
     made = report(source, **options)
     text = markdown_report(made.document)
-    assert not re.search(r"\b(nan|inf|None\b(?! of)|<NA>)\b", text + latex_report(made.document))
+    assert not re.search(
+        r"\b(nan|inf|None\b(?! of| is)|<NA>)\b", text + latex_report(made.document)
+    )
     assert all(omission.reason for omission in made.document.omissions)
     return json.loads(json_text(made.analysis, made.document))["summary"], text, made
 
@@ -32,7 +34,9 @@ def scores(**means):
 def test_a_real_winner_with_a_collapsing_rival():
     summary, _, _ = said(sweep({"sick": constant, "well": learner(skill=4)}))
     assert summary["Answer"].startswith("Yes, the order holds. well ")
-    assert summary["What holds"].startswith("well beats sick. That holds for other seeds and speak")
+    assert summary["What holds"] == "well beats sick."
+    assert summary["Chance"] == "well beats chance; sick is not shown to."
+    assert "test speakers, with these training speakers. Without runs in disj" in summary["Scope"]
     assert "10 of 20 runs (50%)" in summary["Collapse"]
     assert "sick (10 of 10)" in summary["Collapse"]
     assert "nearly constant" in summary["Collapse"]
@@ -43,7 +47,7 @@ def test_equal_learners_get_no_winner_and_a_plan():
     summary, _, made = said(sweep({"a": learner(), "b": learner()}))
     assert summary["Answer"].startswith("Not on this evidence")
     assert "does not make them equal" in summary["Not told apart"]
-    assert "beat" not in str(made)
+    assert not re.search(r"beats?\b(?! chance)", str(made))
     assert summary["Run next"] == made.analysis.plan.headline
 
 
@@ -64,7 +68,7 @@ def test_one_seed_gives_no_verdict_and_no_interval():
 
 
 def test_a_single_cell():
-    summary, text, _ = said(sweep({"alone": flaky}))
+    summary, text, _ = said(sweep({"alone": learner(skill=4)}))
     assert "only architecture" in summary["Answer"]
     assert "**What survives.**" in text.split("## Left out")[1]
 
@@ -86,8 +90,13 @@ def test_lower_is_better_turns_the_sentences_and_the_figure():
 
 
 def test_equivalent_systems():
-    summary, _, _ = said(scores(a=5, b=5), metric="points", higher_is_better=True)
+    options = {"metric": "points", "higher_is_better": True}
+    summary, _, _ = said(scores(a=5, b=5), margin=0.05, **options)
     assert summary["Answer"].startswith("No: the architectures are equivalent")
+    summary, text, _ = said(scores(a=5, b=5), **options)
+    assert summary["Answer"].startswith("Not on this evidence")
+    assert "no margin of equivalence" in text
+    assert "equivalent" not in text.lower()
 
 
 @pytest.mark.parametrize("seed", range(4))

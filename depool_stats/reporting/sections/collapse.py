@@ -45,14 +45,14 @@ def _maps(found: Analysis, rows: pd.DataFrame) -> list[Figure]:
         sums = part.groupby(["architecture", across])[["collapsed", "runs"]].sum()
         grid = sums.unstack(fill_value=0).reindex(found.levels("architecture")).dropna()
         collapsed, runs = grid["collapsed"], grid["runs"]
-        if across not in found.table.given:
+        if not found.names(across):
             collapsed, runs = (side.set_axis([""], axis=1) for side in (collapsed, runs))
         if len(runs.columns) > max(_MOST_COLUMNS, len(runs)):
             collapsed, runs = collapsed.T, runs.T
         whole = runs.shape
         collapsed = _most_collapsed(_most_collapsed(collapsed, _MOST_ROWS).T, _MOST_COLUMNS).T
         runs = runs.loc[collapsed.index, collapsed.columns]
-        where = f" in {corpus}" if corpus and "corpus" in found.table.given else ""
+        where = f" in {corpus}" if corpus and found.names("corpus") else ""
         cut = _CUT if runs.shape != whole else ""
         draw = functools.partial(charts.rate_map, collapsed, runs, f"Collapsed runs{where}")
         figures.append(Figure(f"collapse-map-{number}", f"{caption}{where}.{cut}", draw))
@@ -80,7 +80,7 @@ def _rates(found: Analysis, rates: pd.DataFrame) -> Table:
     covers, values = rates["covers"].iloc[0], _rate_columns(found, rows)
     repeated = found.collapse is not None and found.collapse.scope is not None
     scope = f"over {covers}" if repeated else "that take runs as independent"
-    caption = f"Collapse rates, with 95% intervals {scope}."
+    caption = f"Collapse rates, with {found.confidence} intervals {scope}."
     if rows["rate_held_out"].notna().any() and not found.table.design.chosen_on_test:
         caption += (
             " Small test sets collapse more easily, so the last column counts a run only if its "
@@ -93,8 +93,8 @@ def _cells(found: Analysis, rows: pd.DataFrame) -> Table:
     chance = tables.with_interval(rows, "chance", percent, "chance_")
     values = _rate_columns(found, rows) | {"Chance on a new seed": chance}
     caption = (
-        "Collapse in each cell, with 95% intervals. The chance on a new seed borrows from like "
-        "cells, through the mixed model."
+        f"Collapse in each cell, with {found.confidence} intervals. The chance on a new seed "
+        "borrows from like cells, through the mixed model."
     )
     labels = rows[[*found.varying("corpus", "backbone"), "architecture"]]
     return tables.build("collapse-cells", caption, rows, labels, values, folded=True)

@@ -34,13 +34,13 @@ def section(found: Analysis) -> Section | Omission:
         if luck:
             blocks.append(Paragraph(" ".join([about, *luck])))
     if shares:
-        blocks.append(_share_figure(shares))
+        blocks.append(_share_figure(found, shares))
     if len(odds) and odds["low"].notna().any():
-        blocks.append(_odds_figure(odds))
+        blocks.append(_odds_figure(found, odds))
     if "collapse" in tests or (tests and found.varying("backbone", "corpus")):
-        blocks.append(_tests(tests))
-    blocks += [_shares(shares)] if shares else []
-    blocks += [_odds(odds)] if len(odds) else []
+        blocks.append(_tests(found, tests))
+    blocks += [_shares(found, shares)] if shares else []
+    blocks += [_odds(found, odds)] if len(odds) else []
     if found.scores is not None and found.collapse is not None and found.collapse.collapsed:
         blocks.append(_parts(found, found.scores))
     said = found.ranking.notes if found.ranking else []
@@ -65,43 +65,45 @@ def _long(by_response: dict[str, pd.DataFrame]) -> pd.DataFrame:
     return tables.stacked(table.assign(response=name) for name, table in by_response.items())
 
 
-def _share_figure(shares: dict[str, pd.DataFrame]) -> Figure:
+def _share_figure(found: Analysis, shares: dict[str, pd.DataFrame]) -> Figure:
     aligned = _aligned(shares, "source")
     names = list(map(_spelt_out, next(iter(aligned.values())).index))
     series = {name: t[["share", "low", "high"]].to_numpy(float) for name, t in aligned.items()}
     of = " and of ".join(f"the {name}" if name == "score" else name for name in shares)
     return Figure(
         "variance",
-        f"Each source's share of the variance of {of}, with 95% intervals. Split, seed and "
-        "residual are luck.",
+        f"Each source's share of the variance of {of}, with {found.confidence} intervals. Split, "
+        "seed and residual are luck.",
         lambda: charts.intervals(names, series, "Sources of variation", "Share", scale="percent"),
     )
 
 
-def _shares(shares: dict[str, pd.DataFrame]) -> Table:
+def _shares(found: Analysis, shares: dict[str, pd.DataFrame]) -> Table:
     aligned = _aligned(shares, "source")
     labels = {"source": map(_spelt_out, next(iter(aligned.values())).index)}
     values = {
         response.capitalize(): tables.with_interval(rows, "share", percent)
         for response, rows in aligned.items()
     }
-    caption = "Shares of the variance between runs, from mixed models, with 95% intervals."
+    caption = (
+        f"Shares of the variance between runs, from mixed models, with {found.confidence} "
+        "intervals."
+    )
     return tables.build("variance", caption, _long(shares), labels, values, folded=True)
 
 
-def _tests(tests: dict[str, pd.DataFrame]) -> Table:
+def _tests(found: Analysis, tests: dict[str, pd.DataFrame]) -> Table:
     aligned = _aligned(tests, "factor")
     covers = _long(tests).dropna(subset="p").groupby("factor")["covers"].first()
     factors = next(iter(aligned.values())).index
     values = {f"p, {name}": tables.column(t["p"], tables.p_value) for name, t in aligned.items()}
-    if "score" in aligned:  # two tests of one question would sometimes contradict each other
-        ranked = factors.isin(["architecture", "backbone"])
-        values["p, score"] = list(np.where(ranked, "see the ranking", values["p, score"]))
     labels = {
         "factor": map(_spelt_out, factors),
         "over": covers.reindex(factors, fill_value=tables.EMPTY),
     }
-    caption = "Does each factor matter? Each test has its own 5%."
+    caption = f"Does each factor matter? Each test has its own {found.risk}."
+    if "score" in aligned:
+        caption += " The score's p for a ranked factor is the smallest adjusted p of its pairs."
     return tables.build("tests", caption, _long(tests), labels, values)
 
 
@@ -121,7 +123,7 @@ def _odds_ratios(found: Analysis) -> pd.DataFrame:
     return rows
 
 
-def _odds_figure(odds: pd.DataFrame) -> Figure:
+def _odds_figure(found: Analysis, odds: pd.DataFrame) -> Figure:
     model = odds.loc[odds["low"].notna(), "model"].iloc[0]
     rows = odds[odds["model"] == model].head(charts.MOST_ROWS)
     rows = rows.iloc[np.lexsort([~rows["reference"].astype(bool), pd.factorize(rows["factor"])[0]])]
@@ -132,14 +134,14 @@ def _odds_figure(odds: pd.DataFrame) -> Figure:
     design = "allow" if rows["allows_for_design"].all() else "do not allow"
     return Figure(
         "odds",
-        f"Odds of collapse against each factor's reference, from the {model} model. The 95% "
-        f"intervals {design} for runs that share splits and speakers, and are not adjusted for "
-        "their number.",
+        f"Odds of collapse against each factor's reference, from the {model} model. The "
+        f"{found.confidence} intervals {design} for runs that share splits and speakers, and are "
+        "not adjusted for their number.",
         lambda: charts.intervals(names, series, "Odds of collapse", "Odds ratio", 1, "log"),
     )
 
 
-def _odds(odds: pd.DataFrame) -> Table:
+def _odds(found: Analysis, odds: pd.DataFrame) -> Table:
     rows, values = odds.drop_duplicates(["factor", "level"]), {}
     for model, part in odds.groupby("model", sort=False):
         part = rows[["factor", "level"]].merge(part, how="left")
@@ -148,8 +150,8 @@ def _odds(odds: pd.DataFrame) -> Table:
             part["reference"].eq(True), "reference", ratios
         )
     caption = (
-        "Odds ratios of collapse, with 95% intervals. Firth's model takes runs as independent, so "
-        "its intervals can be too narrow, and they decide nothing."
+        f"Odds ratios of collapse, with {found.confidence} intervals. Firth's model takes runs as "
+        "independent, so its intervals can be too narrow, and they decide nothing."
     )
     if odds["low"].isna().all():
         caption = "Odds ratios of collapse. They describe these runs, and decide nothing."

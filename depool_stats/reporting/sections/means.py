@@ -29,9 +29,13 @@ def _means(found: Analysis, by: str, rows: pd.DataFrame) -> Table:
     }
     caption = f"Means by {by}"
     if rows["low"].notna().any():
-        caption += ", each with its own 95% interval. Compare systems by the ranking's pairs."
+        caption += f", each with its own {found.confidence} interval."
+        if not found.only_chance:
+            caption += " Compare systems by the ranking's pairs."
     elif found.table.design.chosen_on_test:
         caption += ". The epochs were chosen on the test speakers, so the scores are optimistic."
+    elif found.table.design.leaked:
+        caption += ". Groups were on two sides of a split, so the scores are too high."
     else:
         caption += ". There are too few runs for intervals."
     folded = by == "cell" and len(found.means) > 1

@@ -9,7 +9,10 @@ from depool_stats.models.specification import Architecture
 from depool_stats.reporting import tables
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import SYNTHETIC, Block, Paragraph, Points, Section, Table
-from depool_stats.results.record import SettingsRecord, StudyRecord
+from depool_stats.results.record import StudyRecord
+from depool_stats.splits import PASSES_PER_DRAW
+from depool_stats.stats.ranking.result import Ranking
+from depool_stats.stats.wording.scope import LEAKED
 from depool_stats.text import counted, listed
 
 TITLE = "Methods"
@@ -27,7 +30,7 @@ _NORMALISATIONS = {
 
 def section(found: Analysis) -> Section:
     study = found.results.study
-    sentences = [SYNTHETIC] * found.results.synthetic
+    sentences = [SYNTHETIC] if found.results.synthetic else []
     sentences += _training(found, study) if study else _imported(found)
     blocks: list[Block] = [Paragraph(" ".join([*sentences, *_statistics(found)]))]
     if found.results.notes:
@@ -38,7 +41,15 @@ def section(found: Analysis) -> Section:
 
 
 def _imported(found: Analysis) -> list[str]:
-    return [f"We analysed {found.design}.", _SELECTION[found.table.selection]]
+    """For a table, and for what `evaluate` returns. Neither says what was trained."""
+    sentences = [f"We analysed {found.design}."]
+    if found.table.design.folds is not None:
+        sentences.append(_folds(found.table.design.folds))
+    elif found.fitted_once:
+        sentences.append("Every seed used one given split, and was scored on its test part.")
+    if not found.fitted_once:
+        sentences.append(_SELECTION[found.table.selection])
+    return [*sentences, *_held_out(found)]
 
 
 def _training(found: Analysis, study: StudyRecord) -> list[str]:
@@ -61,13 +72,14 @@ def _training(found: Analysis, study: StudyRecord) -> list[str]:
         f"by AdamW (learning rate {rate:g}, weight decay {settings.weight_decay:g}) on "
         f"class-weighted cross-entropy, for {counted(settings.epochs, 'epoch')} in batches of "
         f"{counted(settings.batch_size, 'speaker')}.",
-        _splits(settings),
+        _splits(study),
         "For one seed, all architectures and backbones shared the split.",
         "Each run's epoch was the one with the best F1 on its test speakers, so the scores are "
         "optimistic."
         if found.table.design.chosen_on_test
         else "Each run's epoch was the one with the best balanced accuracy on its validation "
         "speakers.",
+        *_held_out(found),
         *_tested(found, sum(corpus.speakers for corpus in study.corpora.values())),
     ]
 
@@ -83,15 +95,48 @@ def _departures(entry: Architecture, rate: float) -> str:
     return f" ({base}with {listed(changes)})" if changes else ""
 
 
-def _splits(settings: SettingsRecord) -> str:
-    if settings.custom_splits:
+def _splits(study: StudyRecord) -> str:
+    if study.settings.custom_splits:
         return "The speakers were split as a given file prescribed."
-    if settings.design.chosen_on_test:
+    if (folds := study.settings.design.folds) is None:
         return "Every seed used one stratified split by speaker, 80% to train and 20% to test."
+    return _folds(folds)
+
+
+def _folds(count: int) -> str:
     return (
-        "Speakers fell into five stratified folds, redrawn every ten seeds; each seed tested on "
-        "one fold, validated on the next and trained on the other three."
+        f"Speakers fell into {count} stratified folds, redrawn every {PASSES_PER_DRAW * count} "
+        "seeds; each seed tested on one fold, validated on the next and trained on the rest."
     )
+
+
+def _held_out(found: Analysis) -> list[str]:
+    """On groups, the second held-out fold and the halves, where the results have them."""
+    table, predictions, sentences = found.table, found.results.predictions, []
+    if predictions is not None and "group" in predictions:
+        if table.design.leaked:
+            sentences.append(LEAKED)
+        else:
+            whole = " No group was on two sides of a split." if table.design.declared else ""
+            sentences.append(f"Groups of speakers were the independent units.{whole}")
+    if table.both_folds and found.fitted_once:
+        sentences.append("Neither held-out fold chose anything, so a run's score is over both.")
+    elif table.both_folds:
+        sentences.append(
+            "The validation speakers were scored too, at the epoch that the test speakers chose, "
+            "and a run's score is over both folds."
+        )
+    if table.halves is not None:
+        runs = table.halves.runs
+        corpus = "Each corpus" if runs["corpus"].nunique() > 1 else "The corpus"
+        if runs["corpus"].nunique() < table.runs["corpus"].nunique():
+            corpus = listed(list(runs["corpus"].unique()))
+        sentences.append(
+            f"{corpus} was also cut into disjoint halves ({counted(runs['draw'].nunique(), 'draw')}"
+            f"), with a pass of the folds inside each half ({counted(len(runs), 'further run')}), "
+            "to measure what other training speakers do."
+        )
+    return sentences
 
 
 def _tested(found: Analysis, speakers: int) -> list[str]:
@@ -106,20 +151,13 @@ def _tested(found: Analysis, speakers: int) -> list[str]:
 def _statistics(found: Analysis) -> list[str]:
     ranking, sentences = found.ranking, []
     if ranking is not None:
-        role = "an exploratory" if ranking.exploratory else "the primary"
+        role = "an exploratory" if found.other_metric else "the primary"
         subject = tables.capital(ranking.label)
-        if found.results.study:
+        if found.table.design.declared:
             subject += f", {role} metric,"
         sentences.append(f"{subject} was averaged over runs, with equal weight for each cell.")
-        if ranking.measured and len(ranking.pairs):
-            sentences.append(
-                f"Paired differences have simultaneous 95% intervals that cover {ranking.covers}."
-            )
-            if ranking.margin is not None:
-                sentences.append(
-                    "Two architectures count as equivalent if their interval lies within "
-                    f"±{ranking.margin:g}."
-                )
+        if ranking.measured:
+            sentences += _tests(found, ranking)
         sentences += ranking.notes
     if found.collapse is not None and found.table.predictions is not None:
         sentences.append("A run counted as collapsed if all its test speakers got one answer.")
@@ -128,6 +166,32 @@ def _statistics(found: Analysis) -> list[str]:
             "Odds of collapse come from a logistic mixed model and from Firth's regression."
         )
     return [*sentences, f"The analysis used depool-stats {__version__}."]
+
+
+def _tests(found: Analysis, ranking: Ranking) -> list[str]:
+    sentences, compared = [], len(ranking.pairs) > 0 and not found.only_chance
+    if compared and ranking.against is not None:
+        when = "afterwards" if ranking.against != found.table.against else "beforehand"
+        known = f", chosen {when}" if found.table.design.declared else ""
+        sentences.append(f"Architectures were compared only with {ranking.against}{known}.")
+    if compared:
+        sentences.append(
+            f"Paired differences have simultaneous {found.confidence} intervals that cover "
+            f"{ranking.covers}."
+        )
+        sentences.append(
+            "The metric's scale is unknown, so no margin of equivalence was set."
+            if ranking.margin is None
+            else "Two architectures count as equivalent if their interval holds zero and lies "
+            f"within ±{ranking.margin:g}."
+        )
+    if ranking.chance is not None:
+        scope = "" if compared else f", over {ranking.covers}"
+        sentences.append(
+            "Each architecture was tested against the best answer that ignores the speaker, with a "
+            f"risk of {found.risk} for those tests together{scope}."
+        )
+    return sentences
 
 
 def _corrections(study: StudyRecord) -> list[Table]:

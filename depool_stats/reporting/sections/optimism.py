@@ -21,29 +21,31 @@ def section(found: Analysis) -> Section | Omission:
         else "Keeping each run's best epoch on the test speakers, as the DEPOOL paper does, would "
         "flatter the scores."
     )
-    sentences = [sentence(optimism, metric) for metric in rows["metric"].unique()]
+    sentences = [sentence(found, optimism, metric) for metric in rows["metric"].unique()]
+    if found.table.both_folds:
+        opening += " These are of the test fold alone, so their order may not be the ranking's."
     values = {
         "Last epoch" if last else "Chosen on validation": tables.column(rows["fair"]),
         "Chosen on test": tables.column(rows["peeked"]),
         "Gain": tables.with_interval(rows, "gain"),
     }
-    if rows["architecture"].nunique() > 1:
+    if rows["architecture"].nunique() > 1 and not found.nothing_learnt:
         values["Rank"] = tables.column(rows["fair_rank"], tables.one_place)
         values["Rank on test"] = tables.column(rows["peeked_rank"], tables.one_place)
     caption = "Mean scores on the test fold, by whose speakers chose the epoch."
     if rows["low"].notna().any():
-        caption += " Each gain has its own 95% interval."
+        caption += f" Each gain has its own {found.confidence} interval."
     labels = {"metric": rows["metric"].map(metric_label), "architecture": rows["architecture"]}
     table = tables.build("optimism", caption, rows, labels, values)
     return Section("optimism", TITLE, [Paragraph(" ".join([opening, *sentences])), table])
 
 
-def sentence(optimism: Optimism, metric: str) -> str:
+def sentence(found: Analysis, optimism: Optimism, metric: str) -> str:
     gains = optimism.table.loc[optimism.table["metric"] == metric, "gain"]
     size = " to ".join(dict.fromkeys([number(gains.min()), number(gains.max())]))
     moves = "gains" if metric_named(metric).higher_is_better else "falls by"
     text = f"{tables.capital(metric_label(metric))} {moves} {size}"
-    if len(gains) == 1:
+    if len(gains) == 1 or found.nothing_learnt:
         return f"{text}."
     fair, peeked = (optimism.leaders(metric, score) for score in ("fair", "peeked"))
     if set(fair) == set(peeked):

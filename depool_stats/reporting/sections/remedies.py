@@ -21,6 +21,7 @@ _SCORE = {
     "equivalent": "an equivalent score",
     "undecided": "no change in score shown",
     "worse": "a worse score",
+    "unranked": "no score shown to beat chance",
 }
 
 
@@ -29,16 +30,16 @@ def section(found: Analysis) -> Section | Omission:
     if rows is None or found.ranking is None:
         return Omission(TITLE, found.reasons.get("remedies", "It needs scores."))
     text = (
-        f"{verdicts(rows, found.ranking)} A variant runs on the same seeds and splits as the "
-        "architecture that it varies, so the effects are paired."
+        f"{verdicts(found, rows, found.ranking)} A variant runs on the same seeds and splits as "
+        "the architecture that it varies, so the effects are paired."
     )
     blocks: list[Block] = [Paragraph(text)]
     if found.ranking.measured:
-        blocks += _figures(rows.head(charts.MOST_ROWS), found.ranking)
-    return Section("remedies", TITLE, [*blocks, _table(rows, found.ranking)])
+        blocks += _figures(found, rows.head(charts.MOST_ROWS), found.ranking)
+    return Section("remedies", TITLE, [*blocks, _table(found, rows, found.ranking)])
 
 
-def verdicts(rows: pd.DataFrame, ranking: Ranking) -> str:
+def verdicts(found: Analysis, rows: pd.DataFrame, ranking: Ranking) -> str:
     if not ranking.measured:
         return "The variants get no verdict, as the ranking has none."
     parts = []
@@ -46,7 +47,10 @@ def verdicts(rows: pd.DataFrame, ranking: Ranking) -> str:
         first = variants.iloc[0]
         parts.append(f"{base} collapses in {first['base_collapsed']} of {first['base_runs']} runs.")
         names = variants.apply(_with_counts, axis=1)
-        effects = names.groupby([variants["collapse_verdict"], variants["score_verdict"]]).agg(list)
+        scores = variants["score_verdict"]
+        if found.nothing_learnt:
+            scores = pd.Series("unranked", scores.index)
+        effects = names.groupby([variants["collapse_verdict"], scores]).agg(list)
         for collapse, score in itertools.product(_COLLAPSE, _SCORE):
             if (collapse, score) in effects.index:
                 each = listed(effects[collapse, score], 5)
@@ -65,23 +69,27 @@ def _effect(collapse: str, score: str) -> str:
     return f"{_COLLAPSE[collapse]}, {_SCORE[score]}"
 
 
-def _figures(rows: pd.DataFrame, ranking: Ranking) -> list[Figure]:
+def _figures(found: Analysis, rows: pd.DataFrame, ranking: Ranking) -> list[Figure]:
     def figure(name: str, title: str, label: str, scope: str) -> Figure:
         values = rows[[f"{name}_difference", f"{name}_low", f"{name}_high"]].to_numpy(float)
         return Figure(
             f"remedies-{name}",
-            f"{label}: each variant less the architecture that it varies, with 95% intervals "
-            f"{scope}.",
+            f"{label}: each variant less the architecture that it varies, with "
+            f"{found.confidence} intervals {scope}.",
             lambda: charts.intervals(rows["variant"], {"": values}, title, label, reference=0),
         )
 
-    score = figure("score", "Effect on the score", f"Change in {ranking.label}", "for all pairs")
+    score = figure(
+        "score", "Effect on the score", f"Change in {ranking.label}", "that hold together"
+    )
+    figures = [] if found.nothing_learnt else [score]
     if rows["collapse_difference"].isna().all():
-        return [score]
-    return [figure("collapse", "Effect on collapse", "Change in collapse rate", "for each"), score]
+        return figures
+    collapse = figure("collapse", "Effect on collapse", "Change in collapse rate", "for each")
+    return [collapse, *figures]
 
 
-def _table(rows: pd.DataFrame, ranking: Ranking) -> Table:
+def _table(found: Analysis, rows: pd.DataFrame, ranking: Ranking) -> Table:
     def change(name: str, form: tables.Form) -> list[str]:
         if not ranking.measured:
             return tables.column(rows[f"{name}_difference"], form)
@@ -97,12 +105,19 @@ def _table(rows: pd.DataFrame, ranking: Ranking) -> Table:
         "Scores": list(rows["score_verdict"]),
     }
     caption = f"Each variant against its base, by collapse rate and {ranking.label}."
-    if ranking.measured:
-        caption += (
-            " Collapse verdicts have a 5% risk for all variants together, and each interval its "
-            "own. Score verdicts and intervals are the ranking's."
-        )
-    else:
+    if found.nothing_learnt:
+        caption = "Each variant against its base, by collapse rate."
+        del values["Change in score"], values["Scores"]
+    if not ranking.measured:
         del values["Collapses"], values["Scores"]
+    else:
+        caption += (
+            f" Collapse verdicts have a {found.risk} risk for all variants together, and each "
+            "interval its own."
+        )
+    if "Scores" in values:
+        caption += " Score verdicts and intervals are the ranking's."
+        if ranking.against is not None:
+            caption += f" Those without {ranking.against} come from a ranking of every pair."
     labels = rows[["variant", "base"]]
     return tables.build("remedies", caption, rows, labels, values, marked=("less", "better"))

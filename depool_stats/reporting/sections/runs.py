@@ -24,7 +24,7 @@ def section(found: Analysis) -> Section | Omission:
 
 def _dots(found: Analysis, ranking: Ranking) -> list[Figure]:
     runs, names = found.table.runs, found.levels("architecture")[: charts.MOST_ROWS]
-    apart = found.few_corpora and "corpus" in found.table.given
+    apart = found.few_corpora and found.names("corpus")
     relative = ranking.relative and not apart
     values = found.relative_scores if relative else found.table.scores(found.metric)
     rows = pd.Index(names).get_indexer(runs["architecture"])
@@ -44,7 +44,7 @@ def _dots(found: Analysis, ranking: Ranking) -> list[Figure]:
         if lines:
             caption += " Lines mark the score of giving every speaker the same answer."
         if len(names) < len(ranking.table):
-            caption += f" The best {len(names)} architectures are shown."
+            caption += f" The first {len(names)} architectures are shown."
         marks = (rows[kept], values[kept], collapsed[kept])
         span = values[kept if ranking.relative else drawn]  # like scales share an axis
         titles = f"Every run{where}", tables.capital(label)
@@ -68,7 +68,7 @@ def _baselines(found: Analysis, corpus: str) -> dict[str, float]:
 def _unscored(found: Analysis) -> Table:
     rows = found.unscored
     counts = [name for name in ("diverged", "failed") if rows[name].any()]
-    keys = [key for key in ("corpus", "backbone") if key in found.table.given]
+    keys = [key for key in ("corpus", "backbone") if found.names(key)]
     values = {
         name.capitalize(): tables.column(rows[name], tables.whole) for name in ["finished", *counts]
     }

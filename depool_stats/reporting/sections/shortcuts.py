@@ -14,21 +14,24 @@ def section(found: Analysis) -> Section | Omission:
     if found.shortcuts is None:
         return Omission(TITLE, found.reasons["shortcuts"])
     rows, subgroups = found.shortcuts.predictors, found.shortcuts.subgroups
+    grouped = found.shortcuts.grouped
     tried = listed(list(rows["attribute"].unique()), last="or")
     text = warning(found) or (
         f"The label is not shown to follow from {tried} alone. Few speakers can hide a weak link."
     )
     values = {
         "Positive when": list(rows["positive_when"]),
-        "Speakers": tables.column(rows["speakers"], tables.whole),
+        "Groups" if grouped else "Speakers": tables.column(rows["speakers"], tables.whole),
         "AUC alone": tables.with_interval(rows, "auc", tables.two_places),
         "Adjusted p": tables.column(rows["p_adjusted"], tables.p_value),
         "Shortcut": ["yes" if shortcut else "not shown" for shortcut in rows["shortcut"]],
     }
     caption = (
-        "How well each attribute alone predicts the label; 0.5 is chance. Each interval is a 95% "
-        "one for its row, and p allows for everything tried."
+        "How well each attribute alone predicts the label; 0.5 is chance. Each interval is a "
+        f"{found.confidence} one for its row, and p allows for everything tried."
     )
+    if grouped:
+        caption += " One speaker, drawn at random, stands for each group."
     labels = rows[[*found.varying("corpus"), "attribute"]]
     blocks: list[Block] = [
         Paragraph(text),
@@ -73,10 +76,12 @@ def _subgroups(found: Analysis, rows: pd.DataFrame, name: str, architecture: str
     for rate, speakers in {"sensitivity": "positives", "specificity": "negatives"}.items():
         values[speakers.capitalize()] = tables.column(rows[speakers], tables.whole)
         values[rate.capitalize()] = tables.with_interval(rows, rate, tables.two_places, f"{rate}_")
+    units = "groups" if found.shortcuts and found.shortcuts.grouped else "speakers"
     caption = (
-        f"Sensitivity and specificity of {architecture or 'every architecture'} by subgroup, with "
-        "95% intervals over the speakers tested. Numbers are cut in two at the median. A figure is "
-        "withheld if it would tell of fewer than five speakers. This is no audit of fairness."
+        f"Sensitivity and specificity of {architecture or 'every architecture'} by subgroup, on "
+        f"the test fold. Counts and {found.confidence} intervals are over the {units} tested. "
+        "Numbers are cut in two at the median. A figure is withheld if it would tell of fewer than "
+        f"five {units}. This is no audit of fairness."
     )
     keys = [*found.varying("corpus"), "attribute", "group"]
     if not architecture:

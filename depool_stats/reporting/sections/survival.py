@@ -1,5 +1,7 @@
 """Each pair's order against each kind of variation."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from depool_stats.reporting import tables
@@ -7,7 +9,9 @@ from depool_stats.reporting.abridging import ABRIDGED, abridged
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import Block, Omission, Points, Section, Table
 from depool_stats.stats.ranking.result import Ranking
+from depool_stats.stats.survival.changes import Kind
 from depool_stats.stats.survival.result import Survival
+from depool_stats.stats.wording.scope import risk
 from depool_stats.stats.wording.survival import change_phrase
 from depool_stats.text import listed
 
@@ -22,10 +26,17 @@ def section(found: Analysis) -> Section | Omission:
     blocks: list[Block] = [Points(survival.sentences)]
     if survival.variations["tested"].any() or survival.pairs["levels"].gt(1).any():
         blocks.append(_pairs(survival, found.ranking))
-    blocks.append(Points(_scopes(survival.variations)))
+    blocks.append(Points(_scopes(found, survival.variations)))
     if len(survival.changes):
         blocks.append(_changes(survival.changes))
     return Section("survival", TITLE, blocks)
+
+
+def with_half_the_data(survival: Survival) -> pd.DataFrame | None:
+    """Each pair's `difference` in the halves, and whether it is `reversed`; None without halves."""
+    changed = survival.changed
+    halves = [change for change in changed.changes if change.kind == Kind.HALF_THE_DATA]
+    return replace(changed, changes=halves).among(list(changed.names)) if halves else None
 
 
 def _pairs(survival: Survival, ranking: Ranking) -> Table:
@@ -36,13 +47,16 @@ def _pairs(survival: Survival, ranking: Ranking) -> Table:
         values[f"Other {variation}"] = [_outcome(row) for row in rows.to_dict("records")]
     caption = (
         "Does A stay ahead of B with other seeds, speakers, backbones and corpora? Each column "
-        "has its own scope, and its own 5% risk of a wrong verdict. The ranking's verdicts cover "
-        f"{ranking.covers}."
+        f"has its own scope, and its own {risk(ranking.alpha)} risk of a wrong verdict. The "
+        f"ranking's verdicts cover {ranking.covers}."
         if ranking.measured
         else "No order can be tested."
     )
     if survival.pairs["levels"].gt(1).any():
         caption += " Fractions count the backbones or corpora in which A is ahead."
+    if (halves := with_half_the_data(survival)) is not None:
+        values["Half the data"] = tables.column(first[["a", "b"]].merge(halves)["difference"])
+        caption += " The last column is A − B with half the training data, and only describes."
     if len(pairs) < len(survival.pairs):
         caption += f" {ABRIDGED}"
     return tables.build("survival", caption, pairs, first[["a", "b"]], values, marked=("holds",))
@@ -54,14 +68,17 @@ def _outcome(row: dict) -> str:
     return f"{word} ({count})" if word and count else word or count or tables.EMPTY
 
 
-def _scopes(variations: pd.DataFrame) -> list[str]:
+def _scopes(found: Analysis, variations: pd.DataFrame) -> list[str]:
+    if found.fitted_once and not found.names("backbone"):
+        variations = variations[variations["variation"] != "backbones"]
     untested, tested = variations[~variations["tested"]], variations[variations["tested"]]
     parts = [f"“Other {row.variation}” covers {row.detail}." for row in tested.itertuples()]
-    if "speakers" in set(untested["variation"]) and "corpora" not in set(untested["variation"]):
-        untested = untested[untested["variation"] != "speakers"]
-        parts.append("Other speakers have no column of their own: other corpora bring them.")
-    for detail, names in untested.groupby("detail", sort=False)["variation"]:
-        parts.append(f"Not tested with other {listed(list(names), last='or')}. {detail}")
+    brought = untested["variation"].isin(["seeds", "speakers"])
+    if brought.any() and "corpora" in set(tested["variation"]):
+        names, untested = listed(list(untested["variation"][brought])), untested[~brought]
+        parts.append(f"Other {names} have no column of their own: other corpora bring them.")
+    for detail, same in untested.groupby("detail", sort=False)["variation"]:
+        parts.append(f"Not tested with other {listed(list(same), last='or')}. {detail}")
     return parts
 
 

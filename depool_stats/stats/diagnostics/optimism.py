@@ -12,6 +12,7 @@ from depool_stats.results.schema import RUN_KEY
 from depool_stats.stats.design.run_scores import tied_ranks
 from depool_stats.stats.design.table import RunTable, run_table
 from depool_stats.stats.uncertainty.estimates import estimates
+from depool_stats.stats.uncertainty.intervals import ALPHA
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Optimism:
         return list(rows["architecture"][rows[f"{score}_rank"] == rows[f"{score}_rank"].min()])
 
 
-def optimism(results: Results, metric: str) -> Optimism:
+def optimism(results: Results, metric: str, alpha: float = ALPHA) -> Optimism:
     """Compare two ways to choose the epoch, for F1 (which the paper maximised) and `metric`."""
     epochs, design = results.epochs, results.design
     if epochs is None or epochs.empty:
@@ -43,12 +44,12 @@ def optimism(results: Results, metric: str) -> Optimism:
     table = run_table(Results(results.runs, design=design))
     by_run = epochs.sort_values("epoch").astype(dict.fromkeys(RUN_KEY, str)).groupby(RUN_KEY)
     names = [name for name in dict.fromkeys(["f1", metric]) if f"test_{name}" in epochs]
-    parts = [_gains(table, by_run[f"test_{name}"], name) for name in names]
+    parts = [_gains(table, by_run[f"test_{name}"], name, alpha) for name in names]
     fair_epoch = "last" if design.chosen_on_test else "validation"
     return Optimism(pd.concat(parts, ignore_index=True), fair_epoch)
 
 
-def _gains(table: RunTable, by_run: SeriesGroupBy, metric: str) -> pd.DataFrame:
+def _gains(table: RunTable, by_run: SeriesGroupBy, metric: str, alpha: float) -> pd.DataFrame:
     """The rows of one metric. `by_run` holds each run's test score at every epoch."""
     on_test, higher = table.design.chosen_on_test, metric_named(metric).higher_is_better
     sign, best = (1, by_run.max()) if higher else (-1, by_run.min())
@@ -61,7 +62,8 @@ def _gains(table: RunTable, by_run: SeriesGroupBy, metric: str) -> pd.DataFrame:
     gains = table.runs.filter([*RUN_KEY, "train_speakers", "test_speakers"])
     gains = gains.assign(gain=gain).fillna({"gain": 0.0})
     gained = Results(gains, design=table.design, metric="gain", higher_is_better=True)
-    rows = estimates(gained, ["gain"], ["architecture"]).rename(columns={"estimate": "gain"})
+    rows = estimates(gained, ["gain"], ["architecture"], alpha=alpha)
+    rows = rows.rename(columns={"estimate": "gain"})
     stored = estimates(table, [metric], ["architecture"]).set_index("architecture")["estimate"]
     fair = rows["architecture"].map(stored)
     if on_test:
