@@ -1,4 +1,4 @@
-"""A sweep's folder and cache as format 1 stored them. The fixture is never to be remade."""
+"""Sweeps as formats 1 and 2 stored them. The fixtures are never to be remade."""
 
 import json
 import shutil
@@ -152,3 +152,41 @@ def test_a_table_that_was_made_from_mixed_units_vouches_for_none(stored):
     plant(stored, change=other_features)
     with pytest.raises(InputError, match="not those of its study"):
         ds.load_results(stored / "sweep")
+
+
+@pytest.fixture
+def second(tmp_path, cache):
+    return shutil.copytree(Path(__file__).with_name("format-2"), tmp_path / "second")
+
+
+def test_format_2_opens_whole_with_its_groups_halves_and_commitments(second):
+    results = ds.load_results(second / "sweep")
+    assert (results.metric, results.against, results.notes) == ("brier", "mean", [])
+    for name in ("runs", "predictions", "second_predictions", "half_predictions", "splits"):
+        written = pd.read_csv(second / f"sweep/{name}.csv", dtype={"split": str, "seeds": str})
+        found = getattr(results, name)[written.columns].replace("", float("nan"))
+        assert_frame_equal(found, written, check_dtype=False)
+
+
+def test_format_2_resumes_with_the_same_splits_ties_and_random_streams(second, capsys):
+    then, before = ds.load_results(second / "sweep"), units(second / "sweep")
+    resume(second, seeds=3)
+    shown = capsys.readouterr().err
+    assert "4 stored, 2 to train" in shown and "20 stored, 0 to train" in shown
+    assert before.items() < units(second / "sweep").items()
+    assert_frame_equal(resume(second, "fresh").half_predictions, then.half_predictions, atol=1e-3)
+
+
+def test_format_1_resumes_by_adding_only_the_tables_that_it_lacks(stored):
+    before = units(stored / "sweep")
+    assert len(ds.load_results(stored / "sweep").second_predictions) == 16
+    resume(stored)
+    assert units(stored / "sweep") == before and (stored / "sweep/second_predictions.csv").exists()
+
+
+def test_a_setting_from_a_later_release_asks_for_an_upgrade(second):
+    record = json.loads((path := second / "sweep/study.json").read_text())
+    record["settings"]["task"] = "regression"
+    path.write_text(json.dumps(record))
+    with pytest.raises(InputError, match=r"does not know\. Upgrade"):
+        ds.load_results(second / "sweep")
