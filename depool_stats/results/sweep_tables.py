@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 from depool_stats.errors import InputError
 from depool_stats.metrics.definitions import BENCHMARK_METRICS, METRICS
 from depool_stats.results.bundle import Results, Unfinished
-from depool_stats.results.importing.predictions import runs_of
+from depool_stats.results.importing.predictions import refuse_gaps, refuse_unmatched, runs_of
 from depool_stats.results.importing.sheet import Sheet, TableOptions
 from depool_stats.results.importing.tables import assemble, interpret
 from depool_stats.results.importing.typed import is_ours
@@ -71,6 +71,8 @@ def read_sweep_tables(folder: Path) -> Results:
             second_predictions=_further(folder, "second_predictions"),
             half_predictions=_further(folder, "half_predictions"),
         )
+    if results.second_predictions is not None:
+        refuse_unmatched(results.runs, results.second_predictions)
     unfinished = [Unfinished(row.missing_runs, row.planned_runs)] if row.planned_runs else []
     return replace(
         results,
@@ -104,7 +106,9 @@ def _further(folder: Path, table: str) -> pd.DataFrame | None:
     """A table of predictions beside the test speakers' own, or None if it is not there."""
     if not (path := folder / f"{table}.csv").exists():
         return None
-    rows, names = _typed(path).cells.reset_index(drop=True), COLUMNS[table]
+    sheet = _typed(path)
+    refuse_gaps(sheet)
+    rows, names = sheet.cells.reset_index(drop=True), COLUMNS[table]
     try:
         rows = rows[[*names, *rows.filter(["group"])]]
         return rows.astype({name: int for name in ("draw", "half") if name in names})

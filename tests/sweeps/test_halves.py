@@ -118,6 +118,9 @@ def test_the_tables_alone_give_the_sweeps_verdicts(corpus, out, resave):
         one, other = ds.rank(copy, metric), ds.rank(out, metric)
         assert_frame_equal(one.pairs, other.pairs)
         assert (one.covers, one.exploratory) == (other.covers, other.exploratory)
+    whole.second_predictions.query("seed > 0").to_csv(copy / "second_predictions.csv", index=False)
+    with pytest.raises(InputError, match="not of the same runs"):
+        ds.load_results(copy)
     (copy / "sweep_design.csv").write_text("metric\nbrier\n")
     with pytest.raises(InputError, match=r"sweep_design\.csv is not as a sweep wrote it"):
         ds.load_results(copy)
