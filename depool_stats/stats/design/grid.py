@@ -67,7 +67,7 @@ class CorpusGrid:
     def real(self) -> np.ndarray:
         return np.asarray(self.present & ~self.penalised)
 
-    @property
+    @cached_property
     def ran(self) -> np.ndarray:
         """[system, stratum]: whether the cell has any run."""
         return np.asarray(self.present.any(2))
@@ -94,6 +94,8 @@ class CorpusGrid:
 
     def by_split(self, values: np.ndarray, axis: int) -> np.ndarray:
         """Add up the replicates of each split, along that axis."""
+        if self.split_count == 1:  # far quicker
+            return np.asarray(values.sum(axis, dtype=float, keepdims=True))
         starts = np.searchsorted(self.splits, np.arange(self.split_count))
         return np.add.reduceat(values, starts, axis, dtype=float)
 

@@ -108,10 +108,12 @@ class Bootstrap:
         real = self.family & (spreads > 1e-12 * spreads.max())
         if not real.any():
             return None
-        weights = real / np.sqrt(np.where(real, spreads, 1))
-        largest = np.zeros(self.resamples)
+        # Single precision halves the time of this loop, which is most of a large ranking's.
+        unit = np.sqrt(spreads.max())
+        weights = (real * unit / np.sqrt(np.where(real, spreads, 1))).astype(np.float32)
+        draws, largest = (draws / unit).astype(np.float32), np.zeros(self.resamples, np.float32)
         for a in range(1, len(draws)):
             gaps = np.abs(draws[:a] - draws[a])
             gaps *= weights[a, :a, None]
             np.maximum(largest, gaps.max(0), out=largest)
-        return np.sort(2 * ndtr(-largest))
+        return 2 * ndtr(np.sort(-largest).astype(float))

@@ -42,7 +42,7 @@ def squares(deviations: np.ndarray) -> np.ndarray:
     own = products.diagonal()[:, None] + products.diagonal()
     result: np.ndarray = own - 2 * products
     result[result < 1e-13 * own] = 0
-    np.fill_diagonal(result, np.einsum("ij,ij->i", flat, flat))
+    result.flat[:: len(flat) + 1] = np.vecdot(flat, flat)  # the diagonal
     return result
 
 
@@ -53,9 +53,12 @@ def of_independent(variances: np.ndarray) -> np.ndarray:
 
 def differences(estimates: np.ndarray) -> np.ndarray:
     """[a, b]: a minus b, with rounding noise taken for a tie."""
-    gaps = estimates[:, None] - estimates
-    size = np.maximum(np.abs(estimates)[:, None], np.abs(estimates))
-    return np.where(np.abs(gaps) <= TIE_TOLERANCE * size, 0.0, gaps)
+    return _unless_tied(estimates[:, None], estimates)
+
+
+def _unless_tied(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    gaps = a - b
+    return np.where(np.abs(gaps) <= TIE_TOLERANCE * np.maximum(np.abs(a), np.abs(b)), 0.0, gaps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,12 +97,15 @@ def level_gaps(means: np.ndarray) -> np.ndarray:
 
     Two systems with no block in common are compared as wholes, each on its own blocks.
     """
+    if not np.isnan(means).any():
+        own = means.sum(1) / means.shape[1]
+        return np.asarray(differences(own) + np.diag(own))
     known = (~np.isnan(means)).astype(float)
-    shared, sums = known @ known.T, np.nan_to_num(means) @ known.T
+    shared, sums = known @ known.T, np.where(known, means, 0) @ known.T
     with np.errstate(invalid="ignore", divide="ignore"):
         own = sums.diagonal() / shared.diagonal()
         of_a = np.where(shared > 0, sums / shared, own[:, None])
-    gaps = np.where(np.isclose(of_a, of_a.T, rtol=TIE_TOLERANCE, atol=0), 0.0, of_a - of_a.T)
+    gaps = _unless_tied(of_a, of_a.T)
     np.fill_diagonal(gaps, own)
     return gaps
 

@@ -110,8 +110,8 @@ def can_resample(corpus: CorpusGrid) -> bool:
 
 def resolution(values: np.ndarray) -> float:
     """The smallest step between two of these scores. If all are equal, two figures are trusted."""
-    levels = np.unique(values[~np.isnan(values)])
-    steps, size = np.diff(levels), float(np.abs(levels).max(initial=0))
+    levels = np.sort(values[~np.isnan(values)])
+    steps, size = levels[1:] - levels[:-1], float(np.abs(levels).max(initial=0))
     steps = steps[steps > TIE_TOLERANCE * size]
     return float(steps.min()) if len(steps) else (size or 1.0) / 100
 
