@@ -95,7 +95,8 @@ def collapse_model(table: Source, *, mixed: bool = True, **options: Any) -> Coll
         summary=[],
         notes=notes,
     )
-    return replace(found, summary=words.collapse_summary(found, factors, _at_worst(source)))
+    summary = words.collapse_summary(found, source.design, factors, _at_worst(source))
+    return replace(found, summary=summary)
 
 
 def collapse_contrast(table: Source, a: str, b: str, **options: Any) -> Contrast:

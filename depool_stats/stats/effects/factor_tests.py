@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from operator import itemgetter
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from depool_stats.metrics.definitions import Metric
+from depool_stats.stats.design.chance import CHANCE
 from depool_stats.stats.design.grid import Factor, Grid, mean_where
 from depool_stats.stats.design.table import RunTable
 from depool_stats.stats.effects.factors import stacked
@@ -26,7 +28,16 @@ from depool_stats.stats.wording.notes import Note, Remark
 from depool_stats.stats.wording.scope import INDEPENDENT_RUNS, covers
 
 PAIRING = "architecture:backbone"
-TEST_COLUMNS = ["factor", "statistic", "df", "df_error", "p", "p_these_speakers", "covers"]
+TEST_COLUMNS = [
+    "factor",
+    "statistic",
+    "df",
+    "df_error",
+    "p",
+    "p_these_speakers",
+    "method",
+    "covers",
+]
 CONTRAST_COLUMNS = ["factor", "a", "b", "difference", "low", "high", "df", "p", "p_adjusted"]
 # A test takes memory for the square of its levels, and the pairing's that time in each corpus.
 MOST_CORPORA, MOST_PAIRINGS = 2000, 400
@@ -34,11 +45,21 @@ MOST_CORPORA, MOST_PAIRINGS = 2000, 400
 CellEffects = Callable[[np.ndarray], np.ndarray]
 
 
+class Method(StrEnum):
+    """Where a factor's p comes from. Only a plain F test has a statistic that goes with its p."""
+
+    F_TEST = "F test"
+    WITH_HALVES = "F test and halves"
+    PAIRS = "clearest pair"
+
+
 @dataclass(frozen=True, eq=False)
 class FactorEffect:
     """One factor's test, with the very figures from which its share of the variance is made."""
 
-    test: JointTest
+    p: float
+    method: Method
+    test: JointTest | None  # of all levels at once
     p_these_speakers: float  # over other seeds and splits only
     effects: np.ndarray  # [level], centred
     dimensions: int
@@ -50,6 +71,8 @@ class FactorTests:
     """The response is a metric or `COLLAPSE`. Each factor's test has a risk of its own."""
 
     def __init__(self, table: RunTable, response: Metric, options: Options) -> None:
+        if options.against == CHANCE and CHANCE not in table.coded("architecture")[1]:
+            options = replace(options, against="")  # a factor's levels are set against each other
         factors: list[Factor] = ["architecture", "backbone"]
         self.varying = [f for f in (*factors, "corpus") if len(table.coded(f)[1]) > 1]
         self.questions: dict[str, Question] = {
@@ -97,7 +120,9 @@ class FactorTests:
         for factor, effect in effects.items():
             row: dict[str, object] = {"factor": factor, "covers": covers(self.scope_about(factor))}
             if effect is not None:
-                row |= vars(effect.test) | {"p_these_speakers": effect.p_these_speakers}
+                row |= {name: vars(effect)[name] for name in ("p", "p_these_speakers", "method")}
+                if effect.method == Method.F_TEST:
+                    row |= vars(effect.test)
             rows.append(row)
         return pd.DataFrame(rows, columns=TEST_COLUMNS)
 
@@ -194,8 +219,8 @@ def _main_effect(question: Question) -> FactorEffect | None:
         return None
     if effect is None:  # the levels ran on different cells, so only their pairs can be compared
         centred = np.nan_to_num(mean_where(contrast(question).difference, measured)) / 2
-        nothing = JointTest(np.nan, np.nan, np.nan, np.nan)
-        effect = FactorEffect(nothing, np.nan, centred, len(centred) - 1, 0, np.diag(0 * centred))
+        figures = centred, len(centred) - 1, 0, np.diag(0 * centred)
+        effect = FactorEffect(np.nan, Method.PAIRS, None, np.nan, *figures)
 
     jointly = grid.scores.is_collapse and len(grid.systems) > 2
 
@@ -203,11 +228,11 @@ def _main_effect(question: Question) -> FactorEffect | None:
         of_pairs = contrast(question).p_adjusted[measured].min()
         return float(np.fmin(of_pairs, joint) if jointly else of_pairs)
 
-    test = replace(effect.test, p=smallest_p(question, effect.test.p))
-    narrower = effect.p_these_speakers
+    p, narrower = smallest_p(question, effect.p), effect.p_these_speakers
     if not np.isnan(narrower):
         narrower = smallest_p(question.about(variation="seeds"), narrower)
-    return replace(effect, test=test, p_these_speakers=narrower)
+    method = effect.method if jointly and p == effect.p else Method.PAIRS
+    return replace(effect, p=p, method=method, p_these_speakers=narrower)
 
 
 def _for_joint_test(grid: Grid, variation: Variation) -> Uncertainty:
@@ -235,8 +260,11 @@ def _effect(
         narrower = joint_test(tested("seeds"), projection).p
     low, high = found.limits()
     widths = (high - low) / 2 / stdtrit(np.inf, 0.975)
+    test = joint_test(found, projection)
     return FactorEffect(
-        test=joint_test(found, projection),
+        p=test.p,
+        method=Method.F_TEST if found.training is None else Method.WITH_HALVES,
+        test=test,
         p_these_speakers=narrower,
         effects=projection @ found.gap.diagonal(),
         dimensions=round(np.trace(projection)),

@@ -33,7 +33,7 @@ def odds_table(model: MixedModel, references: dict[str, int], tests: FactorTests
         )
         width = stdtrit(model.df, 1 - alpha / 2) * error
         low, high, p = odds - width, odds + width, 2 * stdtr(model.df, -np.abs(odds) / error)
-        if question is not None and np.isfinite(model.df):
+        if question is not None:
             low, high, p = _as_decided(odds, low, high, contrast(question), at)
         is_reference = np.arange(len(odds)) == at
         low[at], high[at], p[at] = 0.0, 0.0, np.nan
@@ -93,7 +93,8 @@ def _as_decided(
         lowered = np.where(high < 0, high, odds * most / gap)
     low = np.where((least > 0) & (odds > 0), raised, np.minimum(low, 0))
     high = np.where((most < 0) & (odds < 0), lowered, np.maximum(high, 0))
-    return low, high, pairs.p_adjusted[:, reference].copy()
+    measured = np.isfinite(pairs.uncertainty.spread.variance[:, reference])
+    return low, high, np.where(measured, pairs.p_adjusted[:, reference], np.nan)
 
 
 def _average_chance(log_odds: np.ndarray, variance: np.ndarray | float) -> np.ndarray:

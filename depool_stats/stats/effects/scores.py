@@ -75,7 +75,7 @@ def score_model(
         summary=[],
         notes=notes,
     )
-    return replace(found, summary=words.score_summary(found, scores))
+    return replace(found, summary=words.score_summary(found, source.design, scores))
 
 
 def _shown(tests: FactorTests) -> list[str]:

@@ -35,7 +35,7 @@ def variance_table(
     names = [name for name in ORDER if name in variances]
     is_luck = np.isin(names, LUCK)
     found = np.array(
-        [(effect := effects.get(name)) is not None and effect.test.p < alpha for name in names]
+        [(effect := effects.get(name)) is not None and effect.p < alpha for name in names]
     )
     variance = np.maximum([variances[name][0] for name in names], 0)
     for at in np.flatnonzero(
@@ -151,7 +151,7 @@ def _spread_of_levels(
     The arguments are as in `FactorEffect`. Error along the estimate lengthens or shortens it; error
     across it only lengthens it.
     """
-    length, error = effects @ effects, np.trace(covariance)
+    length, error = effects @ effects, max(np.trace(covariance), 0)
     along = (
         effects @ covariance @ effects / length if length > 1e-12 * error else error / dimensions
     )

@@ -70,12 +70,16 @@ class Projection:
         grid, more = self.question.grid, seeds / self.seeds
         if self.reach != Reach.CORPORA:
             return self._within(self.question.variation, more, size)
+        if more == size == 1:
+            return uncertainty(grid, "corpora")
         if more not in self._within_by_seeds:  # which takes a pass over all the corpora
             self._within_by_seeds[more] = self._within("test speakers", more, 1).spread.variance
         now, shared = uncertainty(grid, "corpora"), shared_seeds(grid)
         redrawn = np.nan_to_num(uncertainty(grid, "seeds").spread.variance)
         across = np.maximum(now.spread.variance - redrawn, 0) + (redrawn - shared.variance) / more
-        corpora = Part(across / size, size * grid.distinct_corpora - 1)
+        ran = (~np.isnan(grid.corpus_means)).astype(float)
+        both_ran = ran @ ran.T * grid.distinct_corpora / len(grid.corpora)
+        corpora = Part(across / size, size * both_ran - 1)
         total, within = add_up([corpora, averaged(shared, more)]), self._within_by_seeds[more]
         floor = np.fmax(unseen_collapse(grid, more * size), np.sqrt(within / size))
         return Uncertainty(now.gap, Spread(total.variance, total.df, floor))

@@ -60,7 +60,9 @@ def scope_notes(question: Question) -> Iterator[Note]:
         yield Note.of(Remark.FEW_RUNS, rate=f"{scope.unseen_collapse:.0%}")
     if question.options.over is None and scope.reach == Reach.CORPORA:
         narrower = "speakers" if reaches_speakers(grid) else "seeds"
-        yield Note.of(Remark.OVER_CORPORA, count=scope.corpora, narrower=narrower)
+        repeated = any(corpus.present.sum(2).max() > 1 for corpus in grid.corpora)
+        advice = f" To ask about these corpora alone, add --over {narrower}." if repeated else ""
+        yield Note.of(Remark.OVER_CORPORA, count=scope.corpora, advice=advice)
     elif question.options.over is None and grid.distinct_corpora >= MIN_CORPORA:
         yield Note.of(Remark.COULD_BE_OVER_CORPORA, count=scope.corpora)
 

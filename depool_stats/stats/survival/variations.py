@@ -21,7 +21,7 @@ from depool_stats.stats.uncertainty.scope import reaches_speakers
 from depool_stats.stats.uncertainty.squares import gaps_over, times_ahead
 from depool_stats.stats.uncertainty.variance import Variation
 from depool_stats.stats.wording import survival as words
-from depool_stats.stats.wording.scope import covers
+from depool_stats.stats.wording.scope import LEAKED, covers
 
 
 def survival(
@@ -38,6 +38,8 @@ def survival(
     changed, verdicts = changed_pairs(question, pairs), contrast(question).verdict[*pairs]
     studies, collapse_free = smaller_studies(grid.comparable, order)
     chance = against_chance(question)
+    # The ranking's own row stays as the ranking has it.
+    seeds = rows[0] if question.variation == "seeds" else _settled_by_wider(*rows[:2])
     return Survival(
         factor=grid.factor,
         metric=grid.scores.metric.name,
@@ -45,7 +47,7 @@ def survival(
         nothing_learnt=chance is not None and "better" not in chance.verdict,
         decided=pd.DataFrame(changed.names[pairs.T][verdicts == "better"], columns=["a", "b"]),
         variations=pd.DataFrame(variations),
-        pairs=pd.concat([_settled_by_wider(*rows[:2]), *rows[1:]], ignore_index=True),
+        pairs=pd.concat([seeds, *rows[1:]], ignore_index=True),
         changes=summary_of(changed, order, verdicts),
         changed=changed,
         smaller_studies=studies,
@@ -95,7 +97,7 @@ def _obstacle(question: Question, variation: Variation) -> str:
     grid = question.grid
     strata, corpora = len(set(grid.block_strata)), int(grid.distinct_corpora)
     if not question.gives_verdicts:
-        return words.CHOSEN_ON_TEST
+        return LEAKED if question.table.design.leaked else words.CHOSEN_ON_TEST
     if variation == "speakers" and not reaches_speakers(grid):
         return words.NEEDS_SPEAKERS
     if variation == "strata" and strata < MIN_STRATA:

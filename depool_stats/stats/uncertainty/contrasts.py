@@ -70,6 +70,10 @@ def contrast(question: Question) -> Contrasts:
 def against_chance(question: Question) -> AgainstChance | None:
     """A family of tests of its own. None where chance, or the spread of the runs, is unknown."""
     grid, table, options = question.grid, question.table, question.options
+    margin = options.margin
+    if grid.scores.relative and grid.scores.metric.formula:
+        grid = build_grid(table, grid.scores.metric, grid.factor, "raw")
+        margin = grid.scores.metric.margin
     if grid.scores.metric.one_class and table.predictions is not None:
         # Always giving one answer is perfect by such a metric, so the other class is counted too.
         grid = build_grid(table, METRICS[PRIMARY_METRIC], grid.factor)
@@ -84,7 +88,7 @@ def against_chance(question: Question) -> AgainstChance | None:
     low, high = found.limits(level)
     if table.predictions is None and (high < 0).all():
         return None  # scores that far under a coin's are of more than two classes
-    verdict, adjusted = verdicts(low, high, options.margin), sidak_adjusted(p, len(chance))
+    verdict, adjusted = verdicts(low, high, margin), sidak_adjusted(p, len(chance))
     low, high = np.clip([low, high], *np.subtract.outer(grid.scores.bounds, chance))
     return AgainstChance(found, level, low, high, p, adjusted, verdict, grid, chance)
 

@@ -116,7 +116,7 @@ def _variation(table: RunTable, grid: Grid, over: Over | None) -> Variation:
     """
     if over is None:
         benchmark = table.predictions is None and grid.distinct_corpora >= MIN_CORPORA
-        return "corpora" if benchmark else "speakers"
+        return "corpora" if benchmark else "speakers" if reaches_speakers(grid) else "seeds"
     if over == "corpora" and grid.distinct_corpora < 2:
         raise InputError("A verdict over corpora takes two or more that share no speakers.")
     if over == "speakers" and not reaches_speakers(grid) and not grid.scores.is_collapse:

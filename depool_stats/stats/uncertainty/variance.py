@@ -33,6 +33,7 @@ Variation = Literal["seeds", "test speakers", "speakers", "strata", "corpora"]
 # Beyond this, a pair matrix for every corpus would take far more memory than the table.
 MOST_CACHED_SYSTEMS = 64
 _SUMS: WeakKeyDictionary[CorpusGrid, Sums] = WeakKeyDictionary()
+_SHARED_SEEDS: WeakKeyDictionary[Grid, Part] = WeakKeyDictionary()
 _FOUND: WeakKeyDictionary[Grid, dict[Variation, Uncertainty]] = WeakKeyDictionary()
 
 
@@ -216,6 +217,12 @@ def averaged(part: Part, more: float) -> Part:
 
 def shared_seeds(grid: Grid) -> Part:
     """A seed that favours a system on every split and corpus, as a shared initialisation can."""
+    if grid not in _SHARED_SEEDS:
+        _SHARED_SEEDS[grid] = _shared_seeds(grid)
+    return _SHARED_SEEDS[grid]
+
+
+def _shared_seeds(grid: Grid) -> Part:
     used = np.bincount(np.concatenate([corpus.seeds for corpus in grid.corpora]))
     total, separate = np.zeros((len(used), len(grid.systems))), np.zeros((len(grid.systems),) * 2)
     for corpus, repeats in zip(grid.corpora, grid.repeats, strict=True):
@@ -255,7 +262,10 @@ def _across(grid: Grid, variation: Variation) -> Uncertainty:
     of_corpora = variation == "corpora"
     gaps = gaps_over(grid.block_means, grid.block_corpora if of_corpora else grid.block_strata)
     levels = np.where(gaps.levels > 0, gaps.levels, np.nan)
-    least = coarseness(gaps.mean, resolution(grid.scores.values), of_corpora) / levels
+    step = resolution(grid.scores.values)
+    if grid.scores.is_collapse:  # a rate moves in steps of one of its runs
+        step /= np.median(grid.real_runs.sum(1) / np.maximum(gaps.levels.diagonal(), 1))
+    least = coarseness(gaps.mean, step, of_corpora) / levels
     if not of_corpora:
         spread = Spread(np.maximum(gaps.variance, least), levels - 1, unseen_collapse(grid))
         return Uncertainty(gaps.mean, spread)

@@ -1,5 +1,6 @@
 """The sentences about one pair."""
 
+from math import isclose
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -20,7 +21,9 @@ def sentences(
     pair, means = ranking.pair(a, b), ranking.table.set_index(ranking.factor)["estimate"]
     said = [ranking.sentence(a, b)]
     if a in means and b in means:
-        said.append(f"Mean {ranking.label}: {a} {number(means[a])}, {b} {number(means[b])}.")
+        # A pair that shares other cells than the whole table does has other means too.
+        if isclose(means[a] - means[b], pair["difference"], abs_tol=1e-6 * abs(means[a])):
+            said.append(f"Mean {ranking.label}: {a} {number(means[a])}, {b} {number(means[b])}.")
         if ranking.beats_chance == []:
             said.insert(0, nothing_learnt(ranking))
         if pd.notna(pair["detectable"]):
@@ -44,8 +47,8 @@ def _other_strata(ranking: "Ranking", variations: pd.DataFrame, a: str, b: str) 
         return []
     leader, count = (a, row["ahead"]) if row["ahead"] >= row["behind"] else (b, row["behind"])
     text = f"{leader} is ahead with {count:.0f} of the {row['levels']:.0f} {row.name}"
-    leads = "better" if leader == a else "worse"
-    if row["verdict"] in ("untested", "equivalent") or ranking.pair(a, b)["verdict"] != leads:
+    verdict = ranking.pair(a, b)["verdict"]
+    if row["verdict"] == "untested" or verdict not in ("better", "worse"):
         return [f"{text}."]
-    holds = "should" if row["verdict"] == leads else "is not shown to"
-    return [f"{text}, which {holds} carry over to others."]
+    holds = "should" if row["verdict"] == verdict else "is not shown to"
+    return [f"{text}; the verdict {holds} carry over to others."]

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from depool_stats.metrics.names import metric_label
+from depool_stats.splits import Design
 from depool_stats.stats.design.run_scores import Scores
 from depool_stats.stats.effects.factor_tests import PAIRING
 from depool_stats.stats.effects.factors import Factors
 from depool_stats.stats.effects.rates import exact_interval
-from depool_stats.stats.wording.scope import risk
+from depool_stats.stats.wording.scope import LEAKED, risk
 from depool_stats.text import counted, listed, percent
 
 if TYPE_CHECKING:
@@ -20,12 +21,11 @@ CHOSEN_ON_TEST = "Epochs were chosen on the test speakers, so this describes and
 
 
 def collapse_summary(
-    model: "CollapseModel", factors: Factors | None, at_worst: dict[str, float]
+    model: "CollapseModel", design: Design, factors: Factors | None, at_worst: dict[str, float]
 ) -> list[str]:
     """`at_worst` has the architectures' rates, had their runs of unknown outcome collapsed."""
     said = _overall_rate(model, factors) if factors else ["No run has a known outcome."]
-    if model.selection == "test":
-        said.append(CHOSEN_ON_TEST)
+    said += _why_untested(design)
     if at_worst:
         rates = listed([f"{percent(rate, 1)} for {name}" for name, rate in at_worst.items()])
         said += [
@@ -38,13 +38,12 @@ def collapse_summary(
     return said + luck_sentences(model)
 
 
-def score_summary(model: "ScoreModel", scores: Scores) -> list[str]:
+def score_summary(model: "ScoreModel", design: Design, scores: Scores) -> list[str]:
     kept = ~np.isnan(scores.values)
     said = [f"{counted(kept.sum(), 'run')}, by {metric_label(model.metric, scores.relative)}."]
     if unscored := int((scores.diverged | scores.failed)[kept].sum()):
         said.append(f"{unscored} of them diverged or failed, and score as in the ranking.")
-    if model.selection == "test":
-        said.append(CHOSEN_ON_TEST)
+    said += _why_untested(design)
     return [*said, *_dependence("The score", model), *luck_sentences(model)]
 
 
@@ -54,6 +53,10 @@ def luck_sentences(model: "Model") -> list[str]:
         return []
     share, low, high = map(percent, model.luck)
     return [f"Split, seed and single runs make {share} of the variance ({low} to {high})."]
+
+
+def _why_untested(design: Design) -> list[str]:
+    return [LEAKED] if design.leaked else [CHOSEN_ON_TEST] if design.chosen_on_test else []
 
 
 def _dependence(subject: str, model: "Model") -> list[str]:

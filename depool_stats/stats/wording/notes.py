@@ -35,10 +35,7 @@ class Remark(Enum):
         "would do, so the verdicts are for models trained on these."
     )
     FEW_RUNS = "So few runs cannot rule out that up to {rate} of a system's runs would collapse."
-    OVER_CORPORA = (
-        "With {count} corpora, the verdicts are about other corpora like them. To ask about these "
-        "corpora alone, add --over {narrower}."
-    )
+    OVER_CORPORA = "With {count} corpora, the verdicts are about other corpora like them.{advice}"
     COULD_BE_OVER_CORPORA = (
         "The verdicts are about these {count} corpora. To ask about others, add --over corpora."
     )

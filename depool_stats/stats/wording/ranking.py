@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from depool_stats.metrics.definitions import METRICS
 from depool_stats.metrics.names import metric_label
 from depool_stats.stats.wording.scope import LEAKED, TEST_SELECTED, UNMEASURED, confidence, risk
 from depool_stats.text import counted, listed, number
@@ -53,8 +54,10 @@ def headline(ranking: "Ranking") -> str:
 
 def nothing_learnt(ranking: "Ranking") -> str:
     assert ranking.chance is not None
-    leads = ranking.chance["difference"]
-    best = ranking.chance.loc[leads.idxmax() if ranking.higher_is_better else leads.idxmin()]
+    leads, higher = ranking.chance["difference"], ranking.higher_is_better
+    if ranking.relative:  # chance is tested on the metric's own scale
+        higher = METRICS[ranking.chance["metric"].iloc[0]].higher_is_better
+    best = ranking.chance.loc[leads.idxmax() if higher else leads.idxmin()]
     condition = "" if ranking.scope.predicted else ", if there are two classes"
     return (
         f"Nothing is shown to beat chance: the best mean {metric_label(best['metric'])} is "
@@ -80,8 +83,9 @@ def pair_sentence(ranking: "Ranking", pair: "pd.Series[Any]") -> str:
     interval = (
         f"{confidence(ranking.alpha)} interval {number(pair['low'])} to {number(pair['high'])}"
     )
-    parts = [f"{claim}: {size} ({interval})."]
-    if verdict == "undecided":
+    bounded = np.isfinite(pair["low"])  # too few finished runs leave no interval
+    parts = [f"{claim}: {size} ({interval if bounded else 'with no interval'})."]
+    if verdict == "undecided" and bounded:
         parts.append(
             f"A true difference of {number(pair['detectable'])} would be found 4 times in 5."
         )
