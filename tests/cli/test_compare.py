@@ -34,6 +34,20 @@ def test_the_scale_can_be_chosen(table, capsys):
     assert "in relative balanced accuracy" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["vlad", "--alpha", "0.01"], "(99% interval"),
+        (["vlad", "--against", "vlad"], "the 2 comparisons with vlad"),
+        (["vlad", "--over", "seeds"], "covers other seeds on this test set"),
+        (["chance"], "gru is better than chance"),
+    ],
+)
+def test_the_question_can_be_set(table, capsys, options, words):
+    assert main(["compare", table, "gru", *options]) == 0
+    assert words in capsys.readouterr().out
+
+
 def test_an_unknown_name_exits_with_2_and_the_choices(table, capsys):
     assert main(["compare", table, "gru", "lstm"]) == 2
     printed = capsys.readouterr()

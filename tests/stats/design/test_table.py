@@ -56,7 +56,17 @@ def test_the_callers_table_is_left_as_it_was():
     pd.testing.assert_frame_equal(rows, before)
 
 
-def test_corpora_may_use_the_same_speaker_names():
+def test_strangers_in_two_corpora_may_have_the_same_names():
     rows = predictions(corpora=2)
-    unique = rows.assign(speaker=rows["speaker"] + 1000 * rows["corpus"])
-    pd.testing.assert_frame_equal(rank(rows).pairs, rank(unique).pairs)
+    other_names = np.random.default_rng(0).permutation(52)[rows["speaker"] % 52]
+    reused = rows.assign(speaker=np.where(rows["corpus"] == 0, rows["speaker"], other_names))
+    pd.testing.assert_frame_equal(rank(reused).pairs, rank(rows).pairs)
+
+
+@pytest.mark.parametrize("table", [ROWS, RUNS], ids=["predictions", "runs"])
+@pytest.mark.parametrize("copies", [2, 5])
+def test_one_corpus_under_several_names_counts_once(table, copies):
+    ranking = rank(pd.concat([table.assign(corpus=f"copy{at}") for at in range(copies)]))
+    columns = ["difference", "low", "high", "p_adjusted"]
+    pd.testing.assert_frame_equal(ranking.pairs[columns], rank(table).pairs[columns])
+    assert "share speakers, who count once" in str(ranking)

@@ -1,11 +1,16 @@
+import re
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import binomtest
 
-from depool_stats.errors import InputError
+from depool_stats import InputError, Results
+from depool_stats.splits import Design
 from depool_stats.stats.effects.collapse import collapse_contrast, collapse_model
 from tests.stats.effects.grids import grid, row
+from tests.stats.studies import evaluated
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -68,11 +73,25 @@ def test_a_planted_pairing_is_found_but_added_log_odds_are_not_one():
     assert row(added.tests, factor="architecture:backbone").p > 0.05
 
 
-def test_what_holds_only_among_these_speakers_is_said():
+def test_what_holds_only_among_these_speakers_stays_in_the_table():
     model = collapse_model(grid(odds_ratio=1.5, seeds=100))
     test = row(model.tests, factor="architecture")
     assert test.p_these_speakers < 0.05 < test.p
-    assert "Among these speakers alone it does depend on the architecture" in str(model)
+    assert not any("depends on" in sentence for sentence in model.summary)
+
+
+def test_the_halves_find_an_architecture_that_collapses_and_widen_the_claim():
+    results = evaluated((2, 2, 2), backbones=3, corpora=2, collapse=(0, 0, 0.6))
+    for halves, reach in [(results.half_predictions, "speakers"), (None, "test speakers")]:
+        model = collapse_model(replace(results, half_predictions=halves), mixed=False)
+        assert model.scope.reach == reach and row(model.tests, factor="architecture").p < 0.05
+
+
+def test_alpha_sets_every_interval(runs, model):
+    wider = collapse_model(runs, alpha=0.001)
+    for name in ("rates", "contrasts", "firth", "mixed"):
+        before, after = (getattr(each, name).eval("high - low") for each in (model, wider))
+        assert (after > before)[before > 0].all()
 
 
 def test_row_order_changes_nothing(runs, model):
@@ -178,15 +197,22 @@ def test_skipping_a_hard_corpus_earns_nothing():
     skipped = runs[(runs["corpus"] == "c0") | (runs["architecture"] != "a0")]
     model = collapse_model(skipped)
     alone = collapse_model(runs[runs["corpus"] == "c0"])
-    test, expected = (row(m.tests, factor="architecture").p for m in (model, alone))
-    assert test == pytest.approx(expected) and "use 9 of 15 cells" in str(model)
+    for other in ("a1", "a2"):
+        pair, expected = (row(m.contrasts, a="a0", b=other) for m in (model, alone))
+        assert pair.difference == pytest.approx(expected.difference) and pair.low < 0 < pair.high
+    assert row(model.tests, factor="architecture").p > 0.05
 
 
-def test_epochs_chosen_on_the_test_speakers_get_no_verdict(runs):
-    model = collapse_model(runs.assign(selection="test"))
+@pytest.mark.parametrize(
+    ("flaw", "words"),
+    [({"selection": "test"}, "chosen on the test"), ({"leaked": True}, "trained and were tested")],
+)
+def test_a_flawed_design_gets_no_verdict(runs, flaw, words):
+    model = collapse_model(Results(runs, design=Design(**flaw)))
     for table in (model.tests, model.contrasts, model.firth, model.mixed):
         assert len(table) and table["p"].isna().all()
-    assert "depend" not in " ".join(model.summary)
+    summary = " ".join(model.summary)
+    assert words in summary and not re.search("depends? on", summary)
 
 
 def test_test_size_and_held_out_rate_stand_beside_each_rate():

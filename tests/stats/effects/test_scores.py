@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
+from statsmodels.stats.anova import AnovaRM
 
 from analyses.calibration.planted import SCORE_UNIT
 from depool_stats.stats.effects.scores import score_model
@@ -44,7 +46,7 @@ def test_marginal_means_weigh_cells_equally(runs, model):
 
 def test_adjusted_p_values_and_intervals_agree(model):
     pairs = model.contrasts
-    assert list(pairs["p_adjusted"]) == pytest.approx(list(np.minimum(3 * pairs["p"], 1)))
+    assert pairs.eval("p <= p_adjusted <= 1 - (1 - p) ** 3 + 1e-12").all()
     assert ((pairs["p_adjusted"] < 0.05) == (pairs["low"] * pairs["high"] > 0)).all()
 
 
@@ -110,15 +112,14 @@ def test_one_score_everywhere_has_no_variance_to_share():
 def test_constant_systems_give_no_interval_of_zero_width():
     runs = grid(architectures=2).drop(columns="collapsed")
     model = score_model(runs.assign(score=0.6 + 0.1 * (runs["architecture"] == "a0")), "score")
-    assert not (model.means["high"] == model.means["low"]).any()
-    assert np.isnan(row(model.tests, factor="architecture").p)
-    assert "The architecture is not tested" in str(model)
+    assert model.means.eval("low < estimate < high").all()
+    assert model.contrasts.eval("low < difference < high").all()
 
 
 def test_one_seed_gives_means_but_no_verdict():
     model = score_model(grid(seeds=1, odds_ratio=1000), "score")
     assert model.means["estimate"].notna().all() and model.means["low"].isna().all()
-    assert model.tests["p"].isna().all() and model.contrasts.empty
+    assert model.tests["p"].isna().all() and model.contrasts["p"].isna().all()
 
 
 def test_one_run_against_one_decides_nothing():
@@ -126,9 +127,27 @@ def test_one_run_against_one_decides_nothing():
     assert model.tests["p"].isna().all() and not model.converged
 
 
-def test_three_agreeing_seeds_leave_room_for_a_collapse():
+def test_three_agreeing_seeds_speak_of_runs_that_train_as_these_did():
     runs = pd.DataFrame({"architecture": "a", "seed": [0, 1, 2], "auc": [0.8, 0.801, 0.802]})
-    assert score_model(runs, "auc").means["low"].iloc[0] < 0.7  # the mean if one in three collapses
+    mean = score_model(runs, "auc").means.iloc[0]
+    expected = stats.ttest_1samp(runs["auc"], 0).confidence_interval()
+    assert [mean.low, mean.high] == pytest.approx(expected)
+    assert mean.covers.endswith("for runs that train as these did")
+
+
+def test_the_pairing_of_two_by_two_is_that_of_a_repeated_measures_analysis():
+    runs = grid(corpora=1, backbones=2, architectures=2, rotating=False, pairing_sd=1)
+    runs = runs.drop(columns="collapsed")
+    expected = AnovaRM(runs, "score", "seed", ["architecture", "backbone"]).fit().anova_table
+    tests = score_model(runs, "score", mixed=False).tests.set_index("factor")
+    assert tests["p"].to_dict() == pytest.approx(expected["Pr > F"].to_dict())
+    figures = tests.loc["architecture:backbone", ["statistic", "df", "df_error"]]
+    assert list(figures) == pytest.approx(list(expected.loc["architecture:backbone"][:3]))
+
+
+def test_with_chance_as_the_reference_the_architectures_are_still_tested(runs):
+    tests = (score_model(runs, mixed=False, against=name).tests for name in ("chance", None))
+    pd.testing.assert_frame_equal(*tests)
 
 
 def test_failed_runs_are_counted_and_never_raise_a_mean(runs):

@@ -66,6 +66,11 @@ def test_a_larger_sample_cannot_rule_out_a_rare_collapse():
     assert "With 10 seeds, a collapse too rare" in str(found)
 
 
+def test_an_unknown_scale_is_planned_for_the_difference_seen():
+    table = runs({"a": 0.74, "b": 0.7}, noise=1e-4).rename(columns={BA: "mse"})
+    assert plan(table).difference == 0.04
+
+
 def test_three_runs_are_said_to_be_a_poor_basis():
     assert "This study is small" in str(plan(runs({"a": 0.7, "b": 0.7}, seeds=3)))
 
@@ -78,7 +83,7 @@ def test_three_runs_are_said_to_be_a_poor_basis():
         (runs({"a": 0.7, "b": 0.7}).assign(selection="test"), {}, "crossval"),
         (runs({"a": 0.7, "b": 0.7}), {"difference": 0}, "above zero"),
         (runs({"a": 0.7, "b": 0.7}), {"difference": 5}, "5% is 0.05"),
-        (runs({"a": 0.7, "b": 0.7}), {"pair": ("a", "z")}, "two of these: a and b"),
+        (runs({"a": 0.7, "b": 0.7}), {"pair": ("a", "z")}, "'z'.*are a and b"),
     ],
 )
 def test_what_cannot_be_planned_is_refused(table, options, message):

@@ -1,10 +1,7 @@
 import numpy as np
 import pytest
-from depool_stats.stats.uncertainty.finished import finished_only
 
 from depool_stats import rank
-from depool_stats.stats.design.arranging import build_grid
-from depool_stats.stats.design.table import run_table
 from tests.stats.ranking_tables import BA, by_name, listed, runs
 
 
@@ -41,7 +38,7 @@ def test_a_verdict_that_rests_on_the_penalty_is_withheld():
     assert pair["difference"] > 0.15 and pair["difference_finished"] < -0.04
     assert pair["verdict"] == "undecided"
     assert ranking.depends_on_failures
-    assert "depends on failed or missing runs" in ranking.sentence("b", "a")
+    assert "depends on failed runs" in ranking.sentence("b", "a")
 
 
 def test_divergence_is_the_systems_own_doing():
@@ -63,14 +60,16 @@ def test_the_note_says_whether_missing_runs_could_change_the_order():
     assert "changes no order" in str(rank(table[1:]))
 
 
-@pytest.mark.parametrize(("variation", "corpora"), [("seeds", 2), ("corpora", 7)])
-def test_leaving_failures_out_is_ranking_what_a_pair_shares(variation, corpora):
+@pytest.mark.parametrize(("over", "corpora"), [("seeds", 2), ("corpora", 7)])
+def test_a_pair_is_compared_on_the_cells_that_both_ran(over, corpora):
     table = runs({"a": 0.8, "b": 0.75, "c": 0.7}, backbones=3, corpora=corpora)
     table["seed"] += 10 * table["corpus"].str[1].astype(int)
     lost = {"a": "corpus == 'c0' & backbone == 'b0'", "b": "corpus == 'c1' & backbone != 'b2'"}
     holed = table.query(" & ".join(f"~(architecture == '{k}' & {v})" for k, v in lost.items()))
-    gap, spread = finished_only(build_grid(run_table(holed), BA, True), variation)
     shared = table.query(f"architecture != 'c' & ~({lost['a']}) & ~({lost['b']})")
     expected = rank(shared).pair("a", "b")
-    assert gap[0, 1] == pytest.approx(expected["difference"])
-    assert gap[0, 1] + spread.half_width()[0, 1] == pytest.approx(expected["high"])
+    ranking = rank(holed, over=over)
+    assert ranking.pair("a", "b")["difference"] == pytest.approx(expected["difference"])
+    # With the two alone, both tables have one pair to allow for.
+    pair = rank(holed.query("architecture != 'c'"), over=over).pair("a", "b")
+    assert [pair["low"], pair["high"]] == pytest.approx([expected["low"], expected["high"]])

@@ -1,8 +1,11 @@
 """Inputs that users of other tools have reported trouble with."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from depool_stats import InputError, compare, rank
 from depool_stats.text import number
@@ -25,14 +28,47 @@ def test_one_run_is_not_judged_by_the_spread_of_another_system():
 
 @pytest.mark.parametrize("flagged", [False, True])
 def test_three_seeds_with_one_run_in_three_collapsing_are_covered(flagged):
-    rng = np.random.default_rng(0)
-    collapsed = rng.random((150, 2, 3)) < 1 / 3
-    covered = []
-    for hit, scores in zip(collapsed, rng.normal(0.8, 0.02, collapsed.shape), strict=True):
-        table = listed(**dict(zip("ab", np.where(hit, 0.5, scores), strict=True)))
-        found = rank(table.assign(collapsed=hit.ravel()) if flagged else table).table
-        covered += list((found["low"] <= 0.7) & (found["high"] >= 0.7))
-    assert np.mean(covered) >= 0.95
+    """The truth is 0.7, or 0.8 where the interval is for runs that train as these did."""
+    rng, coverage = np.random.default_rng(0), 0.0
+    for hits in itertools.product(range(4), repeat=2):
+        hit = np.arange(3) < np.array(hits)[:, None]
+        for scores in rng.normal(0.8, 0.02, (3, *hit.shape)):
+            table = listed(**dict(zip("ab", np.where(hit, 0.5, scores), strict=True)))
+            ranking = rank(table.assign(collapsed=hit.ravel()) if flagged else table)
+            assert ("train as these did" in ranking.covers) == (not hit.any())
+            truth = 0.7 if hit.any() else 0.8
+            covered = (ranking.table["low"] <= truth) & (truth <= ranking.table["high"])
+            coverage += covered.mean() * stats.binom.pmf(hits, 3, 1 / 3).prod() / 3
+    assert coverage >= 0.95
+
+
+@pytest.mark.parametrize(("metric", "times"), [(BA, 1), ("drift", 1), ("drift", 100)])
+def test_three_clear_seeds_get_a_verdict_with_the_collapse_that_they_could_miss(metric, times):
+    scores = times * np.array([[0.951, 0.949, 0.952], [0.85, 0.852, 0.849]])
+    ranking = rank(listed(metric, a=scores[0], b=scores[1]), metric, True)
+    assert ranking.pairs["verdict"].item() == "better"
+    assert ranking.table["high"].max() < times
+    assert ranking.scope.unseen_collapse == pytest.approx(1 - 0.05 ** (1 / 3))
+    assert "train as these did" in ranking.guarantee and "up to 63%" in str(ranking)
+
+
+def test_an_unknown_scale_has_no_margin():
+    table = runs({"a": 0.002, "b": 0.002}, noise=5e-4).rename(columns={BA: "mse"})
+    assert (rank(table).margin, rank(table).pairs["verdict"].item()) == (None, "undecided")
+    assert rank(table, margin=0.01).pairs["verdict"].item() == "equivalent"
+
+
+def test_the_same_gap_on_every_fold_has_an_interval_with_a_width():
+    scores = np.array([0.7, 0.75, 0.65, 0.8, 0.7])
+    table = listed("accuracy", a=scores + 0.05, b=scores).rename(columns={"seed": "split"})
+    pair = rank(table).pair("a", "b")
+    assert pair["low"] < 0 and pair["p_adjusted"] >= stats.binomtest(5, 5).pvalue
+
+
+def test_a_real_difference_inside_the_margin_is_said_to_be():
+    ranking = rank(runs({"a": 0.72, "b": 0.7}, noise=0.002))
+    assert "is better than" in ranking.sentence("a", "b")
+    assert "smaller than the margin of 0.05" in ranking.sentence("a", "b")
 
 
 def test_collapsed_runs_are_not_trimmed_away():
@@ -119,6 +155,15 @@ def test_skipping_a_hard_corpus_is_not_rewarded():
     ranking = rank(table[(table["architecture"] == "whole") | (table["corpus"] == "c0")])
     assert ranking.table["architecture"][0] == "whole"
     assert "Not run at all" in str(ranking)
+
+
+def test_corpora_that_only_one_system_ran_earn_it_nothing():
+    table = runs({"older": 0.8, "newer": [[0.78]] * 8 + [[0.99]] * 4}, 1, corpora=12, noise=0.002)
+    shared = table[table["corpus"].str[1:].astype(int) < 8]
+    ranking = rank(pd.concat([shared, table.query("architecture == 'newer'")[8:]]))
+    columns = ["a", "difference", "low", "high", "verdict", "corpora_ahead"]
+    pd.testing.assert_frame_equal(ranking.pairs[columns], rank(shared).pairs[columns])
+    assert ranking.could_be_best == ["older"] and "leaves out c10, c11, c8 and c9" in str(ranking)
 
 
 def test_fewer_runs_give_a_wider_interval_and_are_counted():

@@ -29,6 +29,32 @@ def test_two_systems_on_one_test_set_get_the_paired_t_interval():
     assert ranking.covers == "other seeds on this test set"
 
 
+@pytest.mark.parametrize("alpha", [0.001, 0.2])
+def test_alpha_sets_the_intervals(alpha):
+    table = runs({"a": 0.72, "b": 0.70})
+    reference = stats.ttest_rel(*table[BA].to_numpy().reshape(2, -1))
+    pair = rank(table, alpha=alpha).pair("a", "b")
+    assert [pair["low"], pair["high"]] == pytest.approx(reference.confidence_interval(1 - alpha))
+
+
+def test_a_reference_has_fewer_pairs_and_so_narrower_intervals():
+    table = runs(dict.fromkeys("abcdef", 0.7))
+    ranking = rank(table, against="c")
+    assert len(ranking.pairs) == 5 and (ranking.pairs[["a", "b"]] == "c").any(axis=1).all()
+    assert ranking.pair("a", "c")["high"] < rank(table).pair("a", "c")["high"]
+    with pytest.raises(InputError, match="with c alone"):
+        ranking.pair("a", "b")
+
+
+def test_a_fifth_corpus_never_changes_the_question_unannounced():
+    table = runs({"a": 0.75, "b": 0.7}, corpora=5)
+    assert "add --over seeds" in str(rank(table))
+    assert rank(table, over="seeds").scope.reach == "seeds"
+    with_speakers = rank(predictions((2.0, 1.0), corpora=5))
+    assert with_speakers.scope.reach == "test speakers"
+    assert "add --over corpora" in str(with_speakers)
+
+
 def test_rows_are_not_paired_by_their_order_when_there_is_no_seed():
     shared = np.linspace(0.6, 0.8, 10)
     table = listed(a=shared + 0.01, b=shared)
@@ -79,11 +105,12 @@ def test_equivalence_needs_the_whole_interval_inside_the_margin(margin, verdict)
 
 
 def test_an_undecided_pair_says_what_was_detectable_and_what_holds_more_narrowly():
-    ranking = rank(predictions((1.7, 1.0), seeds=50))
+    ranking = rank(predictions((1.7, 1.0), 2, seeds=50))
     pair = ranking.pair("a", "b")
     assert (pair["verdict"], pair["narrower_verdict"]) == ("undecided", "better")
     assert pair["detectable"] > pair["high"] - pair["difference"]
-    assert "splits of these speakers, and no further" in ranking.sentence("a", "b")
+    assert pair["narrower_covers"] == "other seeds and splits of these speakers"
+    assert "better" not in ranking.sentence("a", "b") + ranking.headline
 
 
 def test_scores_chosen_on_the_test_speakers_get_no_verdict():
@@ -134,6 +161,11 @@ def test_names_stay_text_in_terminals_and_notebooks():
         ({"seed": -1}, "seed"),
         ({"factor": "corpus"}, "architecture or backbone"),
         ({"scale": "log"}, "auto, raw or relative"),
+        ({"alpha": 5}, "5% is 0.05"),
+        ({"against": "z"}, "'z' is not in the results"),
+        ({"over": "people"}, "seeds, speakers or corpora"),
+        ({"over": "corpora"}, "two or more"),
+        ({"over": "speakers"}, "their predictions, or several splits"),
     ],
 )
 def test_wrong_options_are_named(options, message):

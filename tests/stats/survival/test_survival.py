@@ -5,6 +5,7 @@ from scipy import stats
 from depool_stats import rank
 from depool_stats.stats.survival.variations import survival
 from tests.stats.ranking_tables import BA, listed, predictions, runs
+from tests.stats.studies import evaluated
 
 
 def verdicts(found):
@@ -45,6 +46,15 @@ def test_leaving_a_level_out_is_ranking_the_rest():
 def test_an_order_can_survive_seeds_and_not_speakers():
     found = verdicts(survival(predictions((1.7, 1.0), 2, seeds=50)))
     assert (found["seeds"], found["speakers"]) == ("better", "undecided")
+
+
+def test_the_order_is_also_taken_with_half_the_training_data():
+    results = evaluated((3, 1))
+    rows = results.half_predictions.astype({"architecture": str})
+    right = (rows["probability"] > 0.5) == rows["label"]
+    by_run = right.groupby([rows["architecture"], rows["seed"], rows["label"]]).mean()
+    changed = survival(results).changed_pairs.query("change == 'with half the training data'")
+    assert changed["difference"].item() == pytest.approx(by_run["a"].mean() - by_run["b"].mean())
 
 
 def test_another_metric_can_crown_another_winner():

@@ -1,18 +1,23 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
-from depool_stats.stats.uncertainty.speakers import speaker_sums
 from scipy import stats
+from sklearn.metrics import balanced_accuracy_score
 
 from depool_stats import rank
-from depool_stats.splits import Design
+from depool_stats.metrics.definitions import METRICS
 from depool_stats.stats.design.arranging import build_grid
 from depool_stats.stats.design.table import run_table
-from tests.stats.ranking_tables import BA, predictions, runs
+from depool_stats.stats.uncertainty.sums import corpus_sums
+from tests.stats.ranking_tables import BA, by_name, predictions, runs
+from tests.stats.studies import evaluated
 
 
-def sums(rows):
-    return speaker_sums(build_grid(run_table(rows), BA, True).corpora[0])
+def sums(rows, metric=BA):
+    grid = build_grid(run_table(rows), METRICS[metric])
+    return corpus_sums(grid.corpora[0], is_collapse=False).speakers
 
 
 def width(table):
@@ -31,16 +36,66 @@ def test_the_closed_form_is_the_bootstrap_with_positive_weights():
 
 
 def test_small_redrawn_folds_lose_no_variance_to_their_own_means():
-    labels = (np.arange(50) < 25).astype(int)
-    runs = Design("validation", 5).splits(labels, 50).values()
-    seed, speaker = np.arange(50).repeat(10), np.concatenate([split.test for split in runs])
-    splits = np.array([split.name for split in runs])
-    right = np.random.default_rng(0).random(50) < 0.6
-    rows = pd.DataFrame({"architecture": "a", "seed": seed, "split": splits[seed]}).assign(
-        speaker=speaker, label=labels[speaker], probability=(labels == right)[speaker] * 1.0
-    )
+    labels, right = np.arange(50) % 2, np.random.default_rng(0).random(50) < 0.6
+    rows = evaluated([1], speakers=50, seeds=50, halves=False).predictions
+    rows = rows.assign(probability=(labels == right)[rows["speaker"].astype(int)] * 1.0)
     exact = sum(right[labels == label].var(ddof=1) / 25 / 4 for label in (0, 1))
     assert sums(rows).tested.item() == pytest.approx(exact, rel=0.05)
+
+
+def test_on_one_test_set_auc_has_delongs_variance():
+    rows = predictions((1.5, 1.0), speakers=200, rotating=False, seeds=1)
+    placements = []
+    for _, own in rows.groupby("architecture"):
+        negative, positive = (part.to_numpy() for _, part in own.groupby("label")["probability"])
+        placements.append((np.sign(positive[:, None] - negative) + 1) / 2)
+    gaps = placements[0] - placements[1]
+    expected = sum(stats.sem(gaps.mean(axis)) ** 2 for axis in (0, 1))
+    assert sums(rows, "auc").tested[0, 1] == pytest.approx(expected)
+
+
+def test_groups_are_resampled_whole():
+    rng, people, visits = np.random.default_rng(0), 200, 3
+    label, person = np.arange(people) % 2, np.arange(people).repeat(visits)
+    right = rng.normal(rng.normal(0.5, 2, (2, people))[:, person]) > 0  # [system, row]
+    rows = pd.DataFrame({"speaker": range(len(person)), "group": person, "label": label[person]})
+    rows = pd.concat(
+        rows.assign(architecture=name, seed=0, split=0, probability=1.0 * (own == rows["label"]))
+        for name, own in zip("ab", right, strict=True)
+    )
+    gaps = np.subtract(*right.astype(float)).reshape(people, visits).mean(1)
+    resampled = sum(rng.choice(gaps[label == each], (10_000, 100)).mean(1) / 2 for each in (0, 1))
+    assert sums(rows).tested[0, 1] == pytest.approx(resampled.var(), rel=0.05)
+    assert sums(rows.drop(columns="group")).tested[0, 1] < 0.6 * resampled.var()
+
+
+def test_a_run_is_scored_on_both_of_its_held_out_folds():
+    results = evaluated((2, 1))
+    rows = pd.concat([results.predictions, results.second_predictions]).query("architecture == 'a'")
+    scores = [
+        balanced_accuracy_score(run["label"], run["probability"] > 0.5)
+        for _, run in rows.groupby("seed")
+    ]
+    assert by_name(rank(results))["estimate"]["a"] == pytest.approx(np.mean(scores))
+
+
+def test_only_the_halves_let_a_verdict_cover_other_training_speakers():
+    results = evaluated((3, 0))
+    full, narrowed = rank(results), rank(replace(results, half_predictions=None))
+    assert full.pairs["verdict"].item() == narrowed.pairs["verdict"].item() == "better"
+    assert (full.covers, full.notes) == ("other seeds and speakers", [])
+    assert narrowed.covers.endswith("with these training speakers")
+    assert "Without runs in disjoint halves" in str(narrowed)
+
+
+def test_halves_that_reverse_a_lead_from_collapse_weaken_it():
+    results = evaluated((3, 3), corpora=2, collapse=(0, 0.6), seeds=20)
+    halves = results.half_predictions.astype({"architecture": str})
+    swapped = halves.replace({"architecture": {"a": "b", "b": "a"}})
+    agreed = rank(results).pair("a", "b")
+    opposed = rank(replace(results, half_predictions=swapped)).pair("a", "b")
+    assert agreed["verdict"] == "better" and agreed["difference"] == opposed["difference"]
+    assert opposed["low"] < agreed["low"] and opposed["p_adjusted"] > agreed["p_adjusted"]
 
 
 def test_more_seeds_on_the_same_speakers_cannot_close_the_interval():

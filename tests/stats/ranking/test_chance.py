@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.dummy import DummyClassifier
+from sklearn.metrics import get_scorer
+
+from depool_stats import compare, evaluate, plan, rank
+from tests.stats.ranking_tables import BA, runs
+from tests.stats.studies import Midpoint, evaluated
+
+NOISE = evaluated((0, 0), collapse=(0, 1))
+
+
+def test_one_system_against_chance_gets_the_t_test():
+    table = runs({"a": 0.52})
+    reference, found = stats.ttest_1samp(table[BA], 0.5), rank(table).pair("a", "chance")
+    assert found["p_adjusted"] == pytest.approx(reference.pvalue)
+    assert [found["low"] + 0.5, found["high"] + 0.5] == pytest.approx(
+        reference.confidence_interval()
+    )
+
+
+@pytest.mark.parametrize(
+    ("metric", "scorer", "strategy"),
+    [
+        ("accuracy", "accuracy", "most_frequent"),
+        ("f1", "f1", "constant"),
+        ("auc", "roc_auc", "prior"),
+        ("brier", "neg_brier_score", "prior"),
+        ("log_loss", "neg_log_loss", "prior"),
+    ],
+)
+def test_chance_is_the_best_dummys_score(metric, scorer, strategy):
+    labels = np.arange(60) % 3 == 0
+    features = np.random.default_rng(0).normal(size=(60, 1))
+    dummy = DummyClassifier(strategy=strategy, constant=1).fit(features, labels)
+    chance = rank(evaluate({"a": Midpoint()}, features, labels), metric).chance["chance"].item()
+    assert chance == pytest.approx(abs(get_scorer(scorer)(dummy, features, labels)))
+
+
+@pytest.mark.parametrize("scale", ["raw", "relative"])
+@pytest.mark.parametrize("metric", [BA, "f1", "specificity", "brier", "log_loss"])
+def test_on_noise_the_first_sentence_is_that_nothing_beats_chance(metric, scale):
+    ranking = rank(NOISE, metric, scale=scale)
+    assert ranking.beats_chance == [] and "lead" not in str(ranking)
+    for said in (str(ranking), str(compare(NOISE, "a", "b", metric, scale=scale))):
+        assert said.startswith("Nothing is shown to beat chance")
+
+
+def test_a_plan_on_noise_says_that_there_may_be_nothing_to_find():
+    assert "may be no difference to find" in str(plan(NOISE))
+
+
+def test_with_chance_as_the_reference_its_tests_are_the_pairs():
+    ranking = rank(evaluated((3, 0)), against="chance")
+    rows = ranking.pairs[["a", "b", "verdict"]].to_numpy().tolist()
+    assert rows == [["a", "chance", "better"], ["b", "chance", "undecided"]]
+    assert ranking.headline.endswith("Better than chance: a.")
