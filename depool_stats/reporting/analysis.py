@@ -212,6 +212,9 @@ def _diagnosis(results: Results) -> Diagnosis:
 
 def _analyse_scores(found: Analysis, higher: bool, options: dict[str, Any]) -> None:
     table, metric = found.table, found.metric
+    if table.against == CHANCE and rank(table, metric, higher, against="").chance is None:
+        # A study with one seed so far still gets its report, which has no verdict either way.
+        found.table = table = replace(table, against=None)
     found.ranking = ranking = rank(table, metric, higher, **options)
     if found.varying("backbone"):
         found.backbones = rank(table, metric, higher, factor="backbone", **options)

@@ -63,7 +63,7 @@ def _of_ranking(found: Analysis, ranking: Ranking) -> list[str]:
         sentences.append(
             f"Ranking by {found.label} is exploratory: the study named another metric."
         )
-    elif ranking.exploratory:
+    elif ranking.exploratory or (found.backbones and found.backbones.exploratory):
         fixed = found.table.against or "no reference"
         sentences.append(f"These comparisons are exploratory: the study named {fixed} beforehand.")
     return sentences
@@ -98,7 +98,8 @@ def _for_the_ranking(found: Analysis, ranking: Ranking) -> str:
     if len(ranking.table) == 1 and found.backbones is None:
         return "Add a second architecture to compare with."
     if found.plan and ranking.pairs["verdict"].eq("undecided").any():
-        return found.plan.headline
+        typical = " That is for a typical pair." if len(ranking.pairs) > 1 else ""
+        return found.plan.headline + typical
     untested = _untested(found, ranking)
     return f"To claim more, test on other {listed(untested, last='or')}." if untested else ""
 

@@ -62,8 +62,8 @@ def _verdict(ranking: Ranking) -> str:
     if reference is not None and pairs > 1:
         if verdicts.eq("equivalent").all():
             return f"No: the others are equivalent to {reference}, within {ranking.margin:g}."
-        count = "all" if decided == pairs else f"{decided or 'none'} of the"
-        return f"Against {reference}, an order holds in {count} {pairs} comparisons."
+        some = f"{decided or 'none'} of the {pairs} comparisons"
+        return f"Against {reference}, an order holds in {some if decided < pairs else 'each case'}."
     if decided == pairs:
         return "Yes, the whole order holds." if pairs > 1 else "Yes, the order holds."
     if decided:

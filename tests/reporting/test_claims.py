@@ -110,6 +110,12 @@ def test_against_chance_no_architecture_is_set_against_another(estimators):
     assert not re.findall(r"\bleads?\b|holds \||Every pair", text)
 
 
+def test_a_study_against_chance_with_one_seed_still_gets_its_report():
+    results = sweep({"a": learner(), "b": learner()}, seeds=1)
+    summary, _, _ = said(replace(results, against="chance"))
+    assert summary["Answer"].startswith("This study cannot say")
+
+
 def test_a_variant_of_the_reference_has_the_rankings_own_interval():
     learners = {"base": flaky, "cure": learner(4), "c": learner(), "d": learner()}
     _, _, made = said(sweep(learners, variants={"cure": "base", "d": "c"}), against="base")
@@ -158,7 +164,14 @@ def test_cells_that_were_never_run_are_named_and_the_default_scope_is_told():
     assert "penalised" not in text
     assert "corpora like these" in summary["Scope"]
     assert "--over" in summary["Scope"]
+    assert "--over" not in text.split("## Methods")[1]
     assert "other seeds" not in summary.get("Run next", "")
+
+
+def test_without_halves_survival_speaks_of_test_speakers_only():
+    _, text, made = said(sweep({"a": learner(4), "b": constant}, epochs=1))
+    assert "Other test speakers" in cells(made, "survival")
+    assert "with other speakers" not in text
 
 
 def test_shared_speakers_reach_the_first_screen():

@@ -10,7 +10,8 @@ from depool_stats.text import listed
 
 TITLE = "Against chance"
 _UNTESTED = (
-    "It takes several runs that allow a verdict and, for most metrics, each speaker's prediction."
+    "It takes two classes, several runs that allow a verdict and, for most metrics, each "
+    "speaker's prediction."
 )
 
 

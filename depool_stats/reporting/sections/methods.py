@@ -12,6 +12,7 @@ from depool_stats.reporting.document import SYNTHETIC, Block, Paragraph, Points,
 from depool_stats.results.record import StudyRecord
 from depool_stats.splits import PASSES_PER_DRAW
 from depool_stats.stats.ranking.result import Ranking
+from depool_stats.stats.wording.notes import Note, Remark
 from depool_stats.stats.wording.scope import LEAKED
 from depool_stats.text import counted, listed
 
@@ -21,6 +22,13 @@ _SELECTION = {
     "test": "Each run's epoch was chosen on its test speakers, so the scores are optimistic.",
     "unknown": "How epochs and settings were selected is unknown; if on the test data, the scores "
     "are optimistic and no verdict here is valid.",
+}
+# The ranking's notes that tell the user what to do, as a paper would put them.
+_WITHOUT_ADVICE = {
+    Remark.OVER_CORPORA: "",
+    Remark.COULD_BE_OVER_CORPORA: "",
+    Remark.SHARED_SPEAKERS: "Speakers who are in several corpora were counted once.",
+    Remark.POOLED_FOLDS: "No split was named, so the intervals allow for pooled cross-validation.",
 }
 _NORMALISATIONS = {
     "standardise": "features standardised on the training speakers",
@@ -153,12 +161,12 @@ def _statistics(found: Analysis) -> list[str]:
     if ranking is not None:
         role = "an exploratory" if found.other_metric else "the primary"
         subject = tables.capital(ranking.label)
-        if found.table.design.declared:
+        if found.results.study or found.table.design.declared:
             subject += f", {role} metric,"
         sentences.append(f"{subject} was averaged over runs, with equal weight for each cell.")
         if ranking.measured:
             sentences += _tests(found, ranking)
-        sentences += ranking.notes
+        sentences += filter(None, map(_without_advice, ranking.notes))
     if found.collapse is not None and found.table.predictions is not None:
         sentences.append("A run counted as collapsed if all its test speakers got one answer.")
     if found.collapse is not None and len(found.collapse.mixed):
@@ -166,6 +174,10 @@ def _statistics(found: Analysis) -> list[str]:
             "Odds of collapse come from a logistic mixed model and from Firth's regression."
         )
     return [*sentences, f"The analysis used depool-stats {__version__}."]
+
+
+def _without_advice(note: str) -> str:
+    return _WITHOUT_ADVICE.get(note.kind, note) if isinstance(note, Note) else note
 
 
 def _tests(found: Analysis, ranking: Ranking) -> list[str]:

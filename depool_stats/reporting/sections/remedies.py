@@ -118,6 +118,6 @@ def _table(found: Analysis, rows: pd.DataFrame, ranking: Ranking) -> Table:
     if "Scores" in values:
         caption += " Score verdicts and intervals are the ranking's."
         if ranking.against is not None:
-            caption += f" Those without {ranking.against} come from a ranking of every pair."
+            caption += " Those that it lacks come from an exploratory ranking of every pair."
     labels = rows[["variant", "base"]]
     return tables.build("remedies", caption, rows, labels, values, marked=("less", "better"))

@@ -43,8 +43,9 @@ def _pairs(survival: Survival, ranking: Ranking) -> Table:
     pairs = abridged(survival.pairs, ranking)
     first = pairs[["a", "b"]].drop_duplicates().merge(ranking.pairs)
     values = {"A − B": tables.column(first["difference"])}
+    drawn = survival.variations.set_index("variation")["drawn"]
     for variation, rows in pairs.groupby("variation", sort=False):
-        values[f"Other {variation}"] = [_outcome(row) for row in rows.to_dict("records")]
+        values[f"Other {drawn[variation]}"] = [_outcome(row) for row in rows.to_dict("records")]
     caption = (
         "Does A stay ahead of B with other seeds, speakers, backbones and corpora? Each column "
         f"has its own scope, and its own {risk(ranking.alpha)} risk of a wrong verdict. The "
@@ -72,7 +73,7 @@ def _scopes(found: Analysis, variations: pd.DataFrame) -> list[str]:
     if found.fitted_once and not found.names("backbone"):
         variations = variations[variations["variation"] != "backbones"]
     untested, tested = variations[~variations["tested"]], variations[variations["tested"]]
-    parts = [f"“Other {row.variation}” covers {row.detail}." for row in tested.itertuples()]
+    parts = [f"“Other {row.drawn}” covers {row.detail}." for row in tested.itertuples()]
     brought = untested["variation"].isin(["seeds", "speakers"])
     if brought.any() and "corpora" in set(tested["variation"]):
         names, untested = listed(list(untested["variation"][brought])), untested[~brought]

@@ -17,7 +17,7 @@ from depool_stats.stats.survival.smaller_studies import smaller_studies
 from depool_stats.stats.uncertainty.allowances import MIN_CORPORA, MIN_STRATA
 from depool_stats.stats.uncertainty.contrasts import UNTESTED, against_chance, contrast
 from depool_stats.stats.uncertainty.question import Options, Question, ask
-from depool_stats.stats.uncertainty.scope import reaches_speakers
+from depool_stats.stats.uncertainty.scope import Reach, reaches_speakers
 from depool_stats.stats.uncertainty.squares import gaps_over, times_ahead
 from depool_stats.stats.uncertainty.variance import Variation
 from depool_stats.stats.wording import survival as words
@@ -83,7 +83,9 @@ def _variations(
             shared = gaps_over(grid.block_means, levels).levels
             counts = {"ahead": ahead[a, b], "behind": ahead[b, a], "levels": shared[a, b]}
         detail = obstacle or covers(varied.scope)
-        yield {"variation": name, "tested": not obstacle, "detail": detail}, rows.assign(**counts)
+        drawn = "test speakers" if varied.scope.reach == Reach.TEST_SPEAKERS else name
+        summary = {"variation": name, "tested": not obstacle, "detail": detail, "drawn": drawn}
+        yield summary, rows.assign(**counts)
 
 
 def _settled_by_wider(seeds: pd.DataFrame, speakers: pd.DataFrame) -> pd.DataFrame:

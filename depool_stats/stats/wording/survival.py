@@ -37,14 +37,16 @@ def sentences(found: "Survival") -> list[str]:
 
 def _orders(found: "Survival") -> str:
     """Only of the ranking's own verdicts: what holds more narrowly stays in the table."""
-    tested = found.variations.loc[found.variations["tested"], "variation"]
+    tested = found.variations.loc[found.variations["tested"]].set_index("variation")["drawn"]
     if tested.empty:
         return "The design cannot test any order against any kind of variation."
     if found.decided.empty:
         return "The ranking shows no order."
     rows = found.pairs.merge(found.decided)
     holds = (rows["verdict"] == "better").groupby(rows["variation"]).sum()
-    counts = listed([f"{holds[name] or 'none'} with other {name}" for name in tested])
+    counts = listed(
+        [f"{holds[name] or 'none'} with other {drawn}" for name, drawn in tested.items()]
+    )
     orders = counted(len(found.decided), "order")
     return f"Of the {orders} that the ranking shows, these hold: {counts}."
 
