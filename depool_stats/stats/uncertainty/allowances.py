@@ -14,22 +14,30 @@ REUSE_ONE_PASS = 0.8
 REUSE_MANY_PASSES = 1.5
 # A threshold hides part of that covariance. A metric without one, such as AUC, needs this more.
 REUSE_WITHOUT_THRESHOLD = 0.15
-# Where the halves must agree with a verdict, they do this much of the one-pass allowance's work.
-REUSE_LEFT_TO_HALVES = 0.2
-# Speakers who train each other's models are not independent, so they count as half as many.
-SPEAKER_DF_KEPT = 0.5
+# With the halves a verdict covers other training speakers too. After one pass, having to agree with
+# the halves does some of the allowance's work. After many, their mean is too steady to do it.
+REUSE_ONE_PASS_WITH_HALVES = 0.6
+REUSE_MANY_PASSES_WITH_HALVES = 2.0
 
-# A difference this many times as large as its interval needs no agreement from the halves, unless
-# whole runs vary: a system that needs more data than half a corpus can still be shown better.
+# The halves agree with a difference if theirs is at least this share of its interval's half-width.
+AGREEMENT_OF_HALVES = 0.6
+# A difference this many half-widths large needs no agreement, unless whole runs vary: a system
+# that needs more data than half a corpus can still be shown better.
 CLEAR_WITHOUT_HALVES = 2.0
 # A run is lost, as a collapsed one is, if at most this share of its speakers got the rarer answer.
 NEARLY_COLLAPSED = 0.1
 # Few runs cannot tell a collapse by seed from one by split. So of the variance between the seeds
 # of one split, only this share is trusted to be the seeds'.
 SEED_NOISE_TRUSTED = 0.5
+# Collapse that varies between splits this many times as much as seeds explain is the training
+# speakers' doing, and is taken to harm the runs that it spares as well.
+COLLAPSE_BY_SPLIT = 3.0
 # Apart from collapse, splits are believed to differ in their models' quality only by what exceeds
 # the test speakers' noise by this many of its standard errors.
 EVIDENCE_FOR_UNSTEADY_MODELS = 2.0
+# All systems together show it better than one pair. Their pooled variance is believed to exceed
+# what is expected by as much as their ratio exceeds 1 plus this over its degrees of freedom.
+POOLED_DOUBT = 6.0
 
 # One score is skewed from sample to sample, where a difference between equals is not.
 SKEW_OF_ONE_SCORE = 1.1

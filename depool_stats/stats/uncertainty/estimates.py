@@ -85,7 +85,7 @@ def own_half_widths(question: Question, floor: bool = True) -> np.ndarray:
     if (training := found.training) is None:
         return width
     bounds = (bound.half_width(alpha) for bound in (training.by_collapse, training.by_quality))
-    measured = np.sqrt(2) * training.halves.half_width(alpha)
+    measured = np.sqrt(2) * training.halves_alone.half_width(alpha)
     return np.maximum(width, np.minimum(np.maximum(*bounds), measured))
 
 

@@ -2,11 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
-from depool_stats.stats.uncertainty.allowances import CLEAR_WITHOUT_HALVES
+from depool_stats.stats.uncertainty.allowances import (
+    AGREEMENT_OF_HALVES,
+    CLEAR_WITHOUT_HALVES,
+)
 
 ALPHA = 0.05
 POWER = 0.8
@@ -63,11 +67,12 @@ class Training:
     """
 
     half_gap: np.ndarray  # the estimate in the halves
-    halves: Spread  # about that
+    halves: Spread  # about that, pooled over the systems
+    halves_alone: Spread  # the same, from each entry's own halves
+    shape: Spread  # its variances are in proportion to how much each entry varies
     by_collapse: Spread  # about the main estimate, with the bound for what collapse costs
     by_quality: Spread  # the same, with the bound for models that differ in any way
     collapse_gap: np.ndarray  # the part of the main estimate that collapse explains
-    scatter: Spread  # of the runs inside each half, which shows which systems vary most
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,7 +80,8 @@ class Uncertainty:
     """Estimates, and all that their intervals are made of.
 
     Without `training`, an interval is the t interval of `spread`. With it, the interval also
-    reaches as far as the halves' own, but no further than Hoeffding's bound allows.
+    reaches as far as the halves' own, but no further than Hoeffding's bound allows. It always
+    reaches somewhat beyond the halves' estimate, up to a multiple of its width.
     """
 
     gap: np.ndarray
@@ -84,14 +90,13 @@ class Uncertainty:
 
     def map(self, change: Change) -> "Uncertainty":
         """With `change` applied to every array, such as to pick some entries."""
-        training = self.training and Training(
-            change(self.training.half_gap),
-            self.training.halves.map(change),
-            self.training.by_collapse.map(change),
-            self.training.by_quality.map(change),
-            change(self.training.collapse_gap),
-            self.training.scatter.map(change),
-        )
+        training = self.training
+        if training is not None:
+            changed: dict[str, Any] = {
+                name: value.map(change) if isinstance(value, Spread) else change(value)
+                for name, value in vars(training).items()
+            }
+            training = Training(**changed)
         return Uncertainty(change(self.gap), self.spread.map(change), training)
 
     def less(self, constant: np.ndarray) -> "Uncertainty":
@@ -106,7 +111,7 @@ class Uncertainty:
         width, training = self.spread.half_width(level), self.training
         if training is None:
             return self.gap - width, self.gap + width
-        halves, error = training.halves.half_width(level), np.sqrt(training.halves.variance)
+        halves = training.halves.half_width(level / 2)  # a second way to pass gets half the risk
         by_collapse = training.by_collapse.half_width(level)
         by_quality = training.by_quality.half_width(level)
         limits = []
@@ -115,9 +120,8 @@ class Uncertainty:
             discounted = np.minimum(by_collapse, width + self._collapse_lead(training))
             bound = np.maximum(np.where(side * self.gap < 0, discounted, by_collapse), by_quality)
             shift = side * (training.half_gap - self.gap)
-            reach = np.maximum(
-                np.fmin(bound, shift + halves), np.fmin(CLEAR_WITHOUT_HALVES * width, shift + error)
-            )
+            agreed = np.fmin(shift + AGREEMENT_OF_HALVES * width, CLEAR_WITHOUT_HALVES * width)
+            reach = np.maximum(np.fmin(shift + halves, bound), agreed)
             limits.append(self.gap + side * np.maximum(width, reach))
         return limits[0], limits[1]
 
@@ -131,10 +135,10 @@ class Uncertainty:
             spread.p_values(size - self._collapse_lead(training)),
         )
         bounded = np.maximum(by_collapse, training.by_quality.p_values(size))
-        halves_agree = in_halves > np.sqrt(training.halves.variance)
+        agreed = np.maximum(in_halves / AGREEMENT_OF_HALVES, size / CLEAR_WITHOUT_HALVES)
         return np.maximum(
-            spread.p_values(np.where(halves_agree, size, size / CLEAR_WITHOUT_HALVES)),
-            np.minimum(bounded, training.halves.p_values(in_halves)),
+            spread.p_values(np.minimum(size, agreed)),
+            np.minimum(bounded, 2 * training.halves.p_values(in_halves)),
         )
 
     def power(self, difference: np.ndarray | float, level: float) -> np.ndarray:
@@ -165,7 +169,7 @@ class Uncertainty:
         noise, training = self.spread.variance, self.training
 
         def clearing(
-            spread: Spread, times: float = 1
+            spread: Spread, times: float = 1, level: float = level
         ) -> Callable[[np.ndarray | float], np.ndarray]:
             hurdles = spread.hurdles(level, noise)
             return lambda size: np.minimum(*(ndtr((size - times * b) / n) for b, n in hurdles))
@@ -175,22 +179,18 @@ class Uncertainty:
             return np.errstate(divide="ignore", invalid="ignore")(plain)
         clear, lead = clearing(self.spread, CLEAR_WITHOUT_HALVES), self._collapse_lead(training)
         by_collapse, by_quality = clearing(training.by_collapse), clearing(training.by_quality)
-        df = training.halves.df
-        critical = -stdtrit(df, level / 2)
+        agreeing = clearing(self.spread, AGREEMENT_OF_HALVES)
+        confirming = clearing(Spread(noise, training.halves.df), level=level / 2)
 
         @np.errstate(divide="ignore", invalid="ignore")
         def power(size: np.ndarray | float) -> np.ndarray:
-            bounded = np.minimum(
-                np.maximum(by_collapse(size), plain(size - lead)), by_quality(size)
+            found, beyond_collapse = (
+                plain(size),
+                np.maximum(by_collapse(size), plain(size - lead)),
             )
-            found, errors = plain(size), size / np.sqrt(noise)
-            agree, confirm = (
-                ndtr((errors - bar * (1 - 1 / (4 * df))) / np.sqrt(1 + bar**2 / (2 * df)))
-                for bar in (1, critical)
-            )
-            lost = np.maximum(
-                (found - clear(size)) * (1 - agree), (found - bounded) * (1 - confirm)
-            )
-            return np.asarray(found - lost)
+            bounded = np.minimum(beyond_collapse, by_quality(size))
+            disagreed = (found - clear(size)) * (1 - agreeing(size))
+            unconfirmed = (found - bounded) * (1 - confirming(size))
+            return np.asarray(found - np.maximum(disagreed, unconfirmed))
 
         return power

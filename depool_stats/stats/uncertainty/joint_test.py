@@ -26,17 +26,11 @@ def joint_test(found: Uncertainty, projection: np.ndarray) -> JointTest:
     """
     spread, training = found.spread, found.training
     effects = projection @ found.gap.diagonal()
-    df = _typical(spread.df)
-    shape = spread.variance * df
-    if training is not None:
-        shape, df = (
-            shape + training.scatter.variance * _typical(training.scatter.df),
-            df + _typical(training.scatter.df),
-        )
-    dimensions = _effective_dimensions(covariance(shape, projection), df, np.trace(projection))
+    shape = training.shape if training else spread
+    dimensions = effective_dimensions(shape.variance, typical_df(shape.df), projection)
 
     def p_value(effects: np.ndarray, spread: Spread) -> float:
-        return float(fdtrc(dimensions, dimensions * _typical(spread.df), ratio(effects, spread)))
+        return float(fdtrc(dimensions, dimensions * typical_df(spread.df), ratio(effects, spread)))
 
     def ratio(effects: np.ndarray, spread: Spread) -> float:
         variances = np.maximum(spread.variance, np.square(spread.floor))
@@ -50,9 +44,9 @@ def joint_test(found: Uncertainty, projection: np.ndarray) -> JointTest:
         )
         direction = projection @ training.half_gap.diagonal()
         noise = direction @ covariance(spread.variance, projection) @ direction
-        leaning = stdtr(_typical(spread.df), -direction @ effects / np.sqrt(max(noise, 1e-300)))
-        p = min(bounded, max(p_value(direction, training.halves), leaning))
-    return JointTest(ratio(effects, spread), dimensions, dimensions * _typical(spread.df), p)
+        leaning = stdtr(typical_df(spread.df), -direction @ effects / np.sqrt(max(noise, 1e-300)))
+        p = min(bounded, max(p_value(direction, training.halves_alone), leaning))
+    return JointTest(ratio(effects, spread), dimensions, dimensions * typical_df(spread.df), p)
 
 
 def centring(count: int) -> np.ndarray:
@@ -66,17 +60,18 @@ def covariance(variances: np.ndarray, projection: np.ndarray) -> np.ndarray:
     return np.asarray(-projection @ of_pairs @ projection / 2)
 
 
-def _typical(df: np.ndarray | float) -> float:
+def typical_df(df: np.ndarray | float) -> float:
     """The median over the pairs."""
     df = np.asarray(df)
     return float(np.median(df[np.triu_indices(len(df), 1)]) if df.ndim else df)
 
 
-def _effective_dimensions(covariance: np.ndarray, df: float, most: float) -> float:
+def effective_dimensions(variances: np.ndarray, df: float, projection: np.ndarray) -> float:
     """Fewer where systems vary unequally: Greenhouse and Geisser's, as Huynh and Feldt mend it."""
-    if not covariance.any():
+    projected = covariance(variances, projection)
+    if not projected.any():
         return 1.0
-    estimate = np.trace(covariance) ** 2 / np.sum(covariance**2)
+    estimate = np.trace(projected) ** 2 / np.sum(projected**2)
     if df > estimate + 1e-6:
         estimate = ((df + 1) * estimate - 2) / (df - estimate)
-    return float(np.clip(estimate, 1, max(most, 1)))
+    return float(np.clip(estimate, 1, max(np.trace(projection), 1)))

@@ -62,6 +62,9 @@ class HalfSums(_Matrices):
     cost_between: np.ndarray  # `RunSums.between` and `within`, of the cost
     cost_within: np.ndarray
     cost_in_halves: np.ndarray  # the variance of the cost over all runs in the halves
+    working_between: np.ndarray  # `between`, `within` and `apart`, had no run paid that cost
+    working_within: np.ndarray
+    working_apart: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -268,14 +271,25 @@ def _half_sums(corpus: CorpusGrid, is_collapse: bool) -> HalfSums | None:
         # that lost a main run too.
         half_cost = half_cost * corpus.lost.any(2, keepdims=True)
     half_cost = over_strata(half_cost)
+    working, working_centres = (
+        corpus.values + cost,
+        centres + half_cost.reshape(values.shape).mean(-1),
+    )
+
+    def apart(centres: np.ndarray) -> np.ndarray:
+        return squares((centres[..., 0] - centres[..., 1]) / 2) / draws
+
     return HalfSums(
-        apart=squares((centres[..., 0] - centres[..., 1]) / 2) / draws,
+        apart=apart(centres),
         draws=draws,
         scatter=squares(values - centres[..., None]) / (2 * draws * runs * max(runs - 1, 1)),
         scatter_df=2 * draws * max(runs - 1, 1),
         cost_between=_between(corpus, cost)[0],
         cost_within=squares(seed_deviations(corpus, cost)),
         cost_in_halves=squares(half_cost - half_cost.mean(1, keepdims=True)) / (flat.shape[2] - 1),
+        working_between=_between(corpus, working)[0],
+        working_within=squares(seed_deviations(corpus, working)),
+        working_apart=apart(working_centres),
     )
 
 

@@ -15,6 +15,7 @@ from depool_stats.stats.design.grid import CorpusGrid, Grid, mean_where
 from depool_stats.stats.design.run_scores import TIE_TOLERANCE
 from depool_stats.stats.uncertainty import allowances
 from depool_stats.stats.uncertainty.intervals import ALPHA, NORMAL_95, Spread, Training, Uncertainty
+from depool_stats.stats.uncertainty.joint_test import centring, effective_dimensions, typical_df
 from depool_stats.stats.uncertainty.squares import Part, add_up, gaps_over, squares
 from depool_stats.stats.uncertainty.sums import (
     SpeakerSums,
@@ -34,6 +35,7 @@ Variation = Literal["seeds", "test speakers", "speakers", "strata", "corpora"]
 MOST_CACHED_SYSTEMS = 64
 _SUMS: WeakKeyDictionary[CorpusGrid, Sums] = WeakKeyDictionary()
 _SHARED_SEEDS: WeakKeyDictionary[Grid, Part] = WeakKeyDictionary()
+_POOLED: WeakKeyDictionary[Grid, tuple[float, float]] = WeakKeyDictionary()
 _FOUND: WeakKeyDictionary[Grid, dict[Variation, Uncertainty]] = WeakKeyDictionary()
 
 
@@ -87,39 +89,80 @@ def variances(sums: Sums, variation: Variation, grid: Grid) -> Variances:
     # Hoeffding: of what training speakers do to one model, at most the share that trains it lasts
     # through all splits. The rest shows as spread between splits, which so bounds what lasts.
     odds, splits = grid.training_share / (1 - grid.training_share), sums.design.splits
-    seeds = allowances.SEED_NOISE_TRUSTED * halves.cost_within
-    of_cost = np.maximum(
-        splits * (halves.cost_between - seeds), halves.cost_in_halves - sums.design.runs * seeds
-    )
+
+    def of_collapse(seed_noise_taken_out: float) -> np.ndarray:
+        seeds = seed_noise_taken_out * halves.cost_within
+        in_halves = halves.cost_in_halves - sums.design.runs * seeds
+        return np.asarray(odds * np.maximum(splits * (halves.cost_between - seeds), in_halves))
+
     excess = runs.between - runs.within
     if sums.speakers is not None:
         doubt = allowances.EVIDENCE_FOR_UNSTEADY_MODELS * np.sqrt(2 / np.maximum(runs.df, 1))
         excess = runs.between - sums.speakers.explained * (1 + doubt)
         excess -= np.maximum(runs.within - sums.speakers.seed_noise, 0)
-    bounds = (Part(odds * np.maximum(each, 0), runs.df) for each in (of_cost, splits * excess))
+    of_quality = np.maximum(odds * splits * excess, of_collapse(allowances.COLLAPSE_BY_SPLIT))
+    if sums.speakers is not None:
+        by_splits, by_halves = pooled_excess(grid)
+        of_quality = np.maximum(of_quality, odds * splits * by_splits * sums.speakers.explained)
+        # The halves show half the variance of one half, and the whole varies no more than that.
+        of_quality = np.maximum(of_quality, 2 * by_halves * main.variance)
+    bounds = (
+        Part(np.maximum(each, 0), runs.df)
+        for each in (of_collapse(allowances.SEED_NOISE_TRUSTED), of_quality)
+    )
     by_collapse, by_quality = (add_up([main, bound]) for bound in bounds)
     scatter = Part(halves.scatter, halves.scatter_df)
     return Variances(main, by_collapse, by_quality, Part(halves.apart, halves.draws), scatter)
 
 
+def pooled_excess(grid: Grid) -> tuple[float, float]:
+    """How far the models' quality varies beyond their test speakers' noise, over all pairs.
+
+    The two figures are the excess between splits and between halves, as multiples of what is
+    expected there. Collapse is left out, since each pair has its own bound for that.
+    """
+    if grid not in _POOLED:
+        totals, pairs = np.zeros(7), np.triu_indices(len(grid.systems), int(len(grid.systems) > 1))
+        for sums in all_sums(grid):
+            if (speakers := sums.speakers) and (halves := sums.halves):
+                matrices = [
+                    halves.working_between - speakers.explained,
+                    halves.working_within - speakers.seed_noise,
+                    speakers.explained,
+                    halves.working_apart,
+                    _with_speakers(sums, speakers, checked_by_halves=True).variance,
+                ]
+                dfs = np.array([sums.design.splits - 1, halves.draws]) * max(
+                    len(grid.systems) - 1, 1
+                )
+                totals += [*(np.nansum(matrix[pairs]) for matrix in matrices), *dfs]
+        between, by_seed, explained, apart, expected, *dfs = totals
+        ratios = np.array([between - max(by_seed, 0), apart - expected]) / np.maximum(
+            [explained, expected], 1e-300
+        )
+        by_splits, by_halves = np.maximum(ratios - allowances.POOLED_DOUBT / np.maximum(dfs, 1), 0)
+        _POOLED[grid] = (by_splits if explained else 0.0, by_halves if expected else 0.0)
+    return _POOLED[grid]
+
+
 def _with_speakers(sums: Sums, speakers: SpeakerSums, checked_by_halves: bool) -> Part:
     """The bootstrap over test speakers, the allowance for their reuse, and whole runs' excess."""
-    reuse, df_kept = allowances.REUSE_ONE_SPLIT, 1.0
+    reuse = allowances.REUSE_ONE_SPLIT
     if not sums.design.held_out:
-        first = allowances.REUSE_ONE_PASS
+        first, most = allowances.REUSE_ONE_PASS, allowances.REUSE_MANY_PASSES
+        if checked_by_halves:
+            first = allowances.REUSE_ONE_PASS_WITH_HALVES
+            most = allowances.REUSE_MANY_PASSES_WITH_HALVES
         if not sums.design.has_threshold:
             first += allowances.REUSE_WITHOUT_THRESHOLD
-        if checked_by_halves:
-            first -= allowances.REUSE_LEFT_TO_HALVES
-        most, df_kept = allowances.REUSE_MANY_PASSES, allowances.SPEAKER_DF_KEPT
         reuse = most - (most - first) / speakers.passes
     # What another seed would redraw does not come back in the other folds.
     tested = np.maximum(speakers.tested, 1e-300)
     factor = 1 + reuse * np.sqrt(np.clip(1 - speakers.seed_noise / tested, 0, 1))
     return add_up(
         [
-            Part(np.maximum(speakers.of_positives, 0) * factor, speakers.positives_df * df_kept),
-            Part(np.maximum(speakers.of_negatives, 0) * factor, speakers.negatives_df * df_kept),
+            Part(np.maximum(speakers.of_positives, 0) * factor, speakers.positives_df),
+            Part(np.maximum(speakers.of_negatives, 0) * factor, speakers.negatives_df),
             Part(np.maximum(sums.runs.between - speakers.explained, 0), sums.runs.df),
         ]
     )
@@ -192,15 +235,36 @@ def within_corpora(
     if not (found.halves and found.by_collapse and found.by_quality and found.scatter):
         return Uncertainty(gap, spread(found.main))
     collapse_gap = gap if grid.scores.is_collapse else -_gaps(grid, _mean_costs(grid))
+    main, halves = spread(found.main), Spread(found.halves.variance, found.halves.df)
+    # Splits and the runs inside the halves both show which systems vary most.
+    dfs = typical_df(main.df), typical_df(found.scatter.df)
+    shape = Part(main.variance * dfs[0] + found.scatter.variance * dfs[1], sum(dfs))
     training = Training(
         half_gap=_gaps(grid, half_means(grid)),
-        halves=Spread(found.halves.variance, found.halves.df),
+        halves=_pooled(halves, shape),
+        halves_alone=halves,
+        shape=Spread(shape.variance, shape.df),
         by_collapse=spread(found.by_collapse),
         by_quality=spread(found.by_quality),
         collapse_gap=collapse_gap,
-        scatter=Spread(found.scatter.variance, found.scatter.df),
     )
-    return Uncertainty(gap, spread(found.main), training)
+    return Uncertainty(gap, main, training)
+
+
+def _pooled(halves: Spread, shape: Part) -> Spread:
+    """Many systems give the halves the degrees of freedom that one pair lacks.
+
+    The halves' variance over all pairs is shared out in proportion to `shape`. A pair whose own
+    halves lie further apart keeps its own.
+    """
+    count = len(halves.variance)
+    if count < 3 or np.isnan(shape.variance).any():
+        return halves
+    pairs = ~np.eye(count, dtype=bool)
+    share = shape.variance * halves.variance[pairs].sum() / max(shape.variance[pairs].sum(), 1e-300)
+    dimensions = effective_dimensions(shape.variance, float(shape.df), centring(count))
+    variance = np.where(pairs, np.maximum(share, halves.variance), halves.variance)
+    return Spread(variance, np.where(pairs, dimensions, 1) * halves.df)
 
 
 def half_means(grid: Grid) -> np.ndarray:
