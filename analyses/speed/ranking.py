@@ -39,9 +39,9 @@ def predictions(seeds: int, speakers: int) -> pd.DataFrame:
 
 
 def holed(table: pd.DataFrame) -> pd.DataFrame:
-    return table[
-        pd.util.hash_pandas_object(table[["architecture", "corpus"]], index=False) % 10 > 0
-    ]
+    """Without a tenth of the cells."""
+    cells = table[["architecture", "backbone", "corpus"]]
+    return table[pd.util.hash_pandas_object(cells, index=False) % 10 > 0]
 
 
 INPUTS = {

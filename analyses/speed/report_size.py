@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from analyses.speed.ranking import runs
+from analyses.speed.ranking import holed, runs
 
 
 def with_skill(table: pd.DataFrame) -> pd.DataFrame:
@@ -33,6 +33,8 @@ def predictions(systems: int, corpora: int, speakers: int) -> pd.DataFrame:
 INPUTS = {
     "corpora": lambda: with_skill(runs(150, 1, 400, 2)),
     "backbones": lambda: with_skill(runs(150, 400, 1, 2)),
+    "holed-corpora": lambda: holed(with_skill(runs(150, 1, 400, 2))),
+    "holed-backbones": lambda: holed(with_skill(runs(150, 400, 1, 2))),
     "seeds": lambda: with_skill(runs(10, 1, 1, 10_000)),
     "systems": lambda: with_skill(runs(1000, 1, 8, 2)),
     "predictions": lambda: predictions(100, 50, 40),
