@@ -110,7 +110,9 @@ class Predictions:
         Ties count half. The mean over either class is the AUC.
         """
         ordering = 2 * self.run + self.fold
-        order = np.lexsort((self.probability, ordering))
+        # By ordering, then by probability: two plain sorts are far quicker than `np.lexsort`.
+        order = np.argsort(self.probability)
+        order = order[np.sort(ordering[order] * len(order) + np.arange(len(order))) % len(order)]
         ordering, value, positive = ordering[order], self.probability[order], self.positive[order]
         starts = np.diff(ordering, prepend=-1) != 0
         tie = np.cumsum(starts | (value != np.roll(value, 1))) - 1

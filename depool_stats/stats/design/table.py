@@ -120,9 +120,13 @@ class RunTable:
 
     @cached_property
     def _codes(self) -> dict[str, tuple[np.ndarray, list[str]]]:
-        columns = {key: np.asarray(self.runs[key].array, object) for key in RUN_KEY}
-        coded = {key: pd.factorize(column, sort=True) for key, column in columns.items()}
-        return {key: (codes, list(levels)) for key, (codes, levels) in coded.items()}
+        coded = {key: self.runs[key].array.factorize() for key in RUN_KEY}
+        return {key: _sorted(codes, levels) for key, (codes, levels) in coded.items()}
+
+
+def _sorted(codes: np.ndarray, levels: Any) -> tuple[np.ndarray, list[str]]:
+    order = levels.argsort()
+    return np.argsort(order)[codes], levels.take(order).tolist()
 
 
 Source: TypeAlias = sources.Source | Sequence[sources.Source] | RunTable

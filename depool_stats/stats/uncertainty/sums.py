@@ -305,6 +305,7 @@ def _shared_strata(ran: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np
     unlike = shared < np.maximum(counts[:, None], counts)
     for strata in np.unique((patterns[:, None] & patterns).reshape(-1, ran.shape[1]), axis=0):
         systems = np.flatnonzero(ran[:, strata].all(1))
-        pairs = (unlike & (shared == strata.sum()))[np.ix_(systems, systems)]
+        among = np.ix_(systems, systems)
+        pairs = unlike[among] & (shared[among] == strata.sum())
         if strata.any() and pairs.any():
             yield systems, strata, pairs

@@ -68,7 +68,7 @@ def all_sums(grid: Grid) -> Iterable[Sums]:
     """Each corpus's sums of squares."""
     for corpus in grid.corpora:
         sums = _SUMS.get(corpus) or corpus_sums(corpus, grid.scores.is_collapse)
-        if len(grid.systems) <= MOST_CACHED_SYSTEMS:
+        if len(grid.systems) <= MOST_CACHED_SYSTEMS or len(grid.corpora) == 1:
             _SUMS[corpus] = sums
         yield sums
 
