@@ -5,6 +5,7 @@ from html import escape
 import pandas as pd
 
 from depool_stats.console import printable
+from depool_stats.text import number
 
 
 class Displayed:
@@ -17,7 +18,7 @@ class Displayed:
         shown = [
             block
             if isinstance(block, str)
-            else block.to_string(index=False, float_format="{:.3f}".format, max_rows=60)
+            else block.to_string(index=False, float_format=number, max_rows=60)
             for block in self._filled()
         ]
         return printable("\n\n".join(shown))
@@ -26,7 +27,7 @@ class Displayed:
         return "".join(
             f"<p>{escape(block)}</p>"
             if isinstance(block, str)
-            else block.to_html(index=False, float_format="{:.3f}".format, max_rows=60)
+            else block.to_html(index=False, float_format=number, max_rows=60)
             for block in self._filled()
         )
 

@@ -31,6 +31,14 @@ def guarantee(ranking: "Ranking") -> str:
 def headline(ranking: "Ranking") -> str:
     if ranking.beats_chance == []:
         return nothing_learnt(ranking)
+    leader = ranking.table[ranking.factor].iloc[0]
+    if ranking.beats_chance is not None and leader not in ranking.beats_chance:
+        # Such as one that always answers "positive", ranked by sensitivity.
+        return f"{_lead(ranking)} {leader} is not shown to beat chance."
+    return _lead(ranking)
+
+
+def _lead(ranking: "Ranking") -> str:
     first, rivals, pairs = ranking.table.iloc[0], ranking.could_be_best, ranking.pairs
     name, direction = first[ranking.factor], "" if ranking.higher_is_better else "; lower is better"
     score = f"{ranking.label} ({number(first['estimate'])}{direction})"

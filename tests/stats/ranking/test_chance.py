@@ -47,6 +47,12 @@ def test_on_noise_the_first_sentence_is_that_nothing_beats_chance(metric, scale)
         assert said.startswith("Nothing is shown to beat chance")
 
 
+def test_a_leader_that_gives_one_answer_is_not_left_to_look_good():
+    ranking = rank(evaluated((2, 2), collapse=(0, 1)), "specificity")
+    assert ranking.headline.startswith("b leads") and ranking.beats_chance == ["a"]
+    assert ranking.headline.endswith("b is not shown to beat chance.")
+
+
 def test_a_plan_on_noise_says_that_there_may_be_nothing_to_find():
     assert "may be no difference to find" in str(plan(NOISE))
 

@@ -58,6 +58,11 @@ def test_an_unknown_scale_has_no_margin():
     assert rank(table, margin=0.01).pairs["verdict"].item() == "equivalent"
 
 
+def test_small_units_are_not_printed_as_zeros():
+    table = runs({"a": 2e-5, "b": 4e-5}, noise=1e-8).rename(columns={BA: "mse"})
+    assert "4e-05" in str(rank(table)).split("\n\n")[1]
+
+
 def test_the_same_gap_on_every_fold_has_an_interval_with_a_width():
     scores = np.array([0.7, 0.75, 0.65, 0.8, 0.7])
     table = listed("accuracy", a=scores + 0.05, b=scores).rename(columns={"seed": "split"})
