@@ -10,10 +10,12 @@ from scipy import stats
 
 from depool_stats import InputError, collapse_model, compare, plan, rank, score_model
 from depool_stats.stats.survival import survival
+from depool_stats.stats.wording.notes import Remark
 from tests.stats.ranking_tables import BA
 from tests.stats.studies import irregular, with_tables
 
 SEEDS = [*range(14), 37, 39, 71]
+UNEVEN = (Remark.NOT_RUN, Remark.WHOLES)
 FIGURES = ["difference", "low", "high", "p_adjusted"]
 pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.parametrize("seed", SEEDS)]
 
@@ -65,7 +67,7 @@ def test_a_ranking_agrees_with_itself(seed):
             assert_decided_by_p(rows, ranking.alpha)
             decided = rows["verdict"].isin(["better", "worse"])
             assert list(decided) == list(rows["p_adjusted"] < ranking.alpha)
-    if not ranking.runs["skipped_cells"].any():
+    if not any(getattr(note, "kind", None) in UNEVEN for note in ranking.notes):
         place = np.arange(1, len(table) + 1)
         assert ((table["rank_low"] <= place) & (place <= table["rank_high"])).all()
     assert "worse" not in set(pairs["verdict"])

@@ -1,7 +1,7 @@
 import pytest
 
 from depool_stats import InputError, compare, rank
-from tests.stats.ranking_tables import BA, runs
+from tests.stats.ranking_tables import BA, listed, runs
 from tests.stats.studies import evaluated
 
 TABLE = runs({"a": [0.9, 0.68, 0.69], "b": 0.7, "c": 0.6}, backbones=3, noise=0.01)
@@ -27,7 +27,13 @@ def test_a_baseline_with_a_backbone_of_its_own_is_compared_as_a_whole():
     means = TABLE.query("architecture == 'b'")[BA].mean(), baseline[BA].mean()
     assert found.difference == pytest.approx(means[0] - means[1])
     assert "b {:.3f}, logreg {:.3f}".format(*means) in str(found)
-    assert "compared as wholes" in str(found)
+    assert "compared as wholes" in str(found) and "Not run" not in str(found)
+    assert found.covers.endswith("these 3 backbones")
+
+
+def test_a_difference_beyond_the_metrics_bounds_is_not_called_detectable():
+    found = compare(listed(a=[0.9, 0.7], b=[0.6, 0.8]), "a", "b")
+    assert found.detectable > 1 and "too small to find a difference of any size" in str(found)
 
 
 def test_means_that_are_not_the_pairs_own_are_not_quoted():

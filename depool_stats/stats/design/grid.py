@@ -151,6 +151,14 @@ class Grid:
         return np.repeat(np.arange(len(sizes)), sizes)
 
     @cached_property
+    def strata_run(self) -> np.ndarray:
+        """[system, stratum]: whether it ran there, in any corpus."""
+        ran = np.zeros((len(self.systems), len(self.strata)), dtype=bool)
+        systems, blocks = np.nonzero(~np.isnan(self.block_means))
+        ran[systems, self.block_strata[blocks]] = True
+        return ran
+
+    @cached_property
     def corpus_means(self) -> np.ndarray:
         """[system, corpus]"""
         return level_means(self.block_means, self.block_corpora)

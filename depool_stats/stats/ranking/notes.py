@@ -22,7 +22,7 @@ def count_runs(source: RunTable, grid: Grid) -> RunCounts:
     """A run is missing where another system has more runs with that corpus and backbone."""
     system = source.coded(grid.factor)[0]
     corpus, stratum = (source.coded(key)[0] for key in ("corpus", OTHER[grid.factor]))
-    block, blocks = pd.factorize(corpus * (stratum.max() + 1) + stratum)
+    block, blocks = pd.factorize(corpus * len(grid.strata) + stratum)
     count = len(grid.systems)
     cells = np.bincount(block * count + system, minlength=len(blocks) * count).reshape(-1, count)
     diverged = np.bincount(system[grid.scores.diverged], minlength=count)
@@ -34,8 +34,18 @@ def count_runs(source: RunTable, grid: Grid) -> RunCounts:
         "diverged": diverged,
         "failed": failed,
         "missing": np.where(cells > 0, cells.max(1, keepdims=True) - cells, 0).sum(0),
-        "skipped_cells": (cells == 0).sum(0),
+        "skipped_cells": ((cells == 0) & _expected(grid, cells, blocks)).sum(0),
     }
+
+
+def _expected(grid: Grid, cells: np.ndarray, blocks: np.ndarray) -> np.ndarray:
+    """[block, system]. Systems with no backbone in common are not expected on each other's."""
+    corpus, stratum = np.divmod(blocks, len(grid.strata))
+    ran = grid.strata_run.astype(float)
+    of_kindred = (ran @ ran.T @ ran > 0)[:, stratum].T  # run by a system that shares a backbone
+    in_corpus = np.zeros((corpus.max() + 1, len(grid.systems)), dtype=int)
+    np.add.at(in_corpus, corpus, cells)
+    return np.asarray(of_kindred | (in_corpus[corpus] == 0))
 
 
 def ranking_notes(question: Question, runs: RunCounts) -> list[str]:
@@ -104,16 +114,18 @@ def _reversed_by_missing(grid: Grid) -> int:
 
 
 def _cells_not_run(grid: Grid, runs: RunCounts) -> Iterator[Note]:
-    if not runs["skipped_cells"].any():
+    if runs["skipped_cells"].any():
+        yield Note.of(Remark.NOT_RUN, tally=_tally(grid, runs["skipped_cells"], "cell"))
+    if grid.common_blocks.all():
         return
-    yield Note.of(Remark.NOT_RUN, tally=_tally(grid, runs["skipped_cells"], "cell"))
     for corpus in grid.corpora if len(grid.strata) > 1 else []:
         ran = corpus.ran[corpus.ran.any(1)].astype(int)
         if not (ran @ ran.T).all():
             yield Note.of(Remark.WHOLES, stratum=OTHER[grid.factor])
             break
     if grid.comparable is grid:
-        yield Note.of(Remark.OWN_MEANS)
+        if runs["skipped_cells"].any():
+            yield Note.of(Remark.OWN_MEANS)
         return
     kept = grid.comparable
     corpora = {c.name for c in grid.corpora} - {c.name for c in kept.corpora}

@@ -64,18 +64,17 @@ def rank_within(
         raise InputError(
             f"{asked.factor}s can be ranked within corpus or {OTHER[asked.factor]}, not {by!r}."
         )
-    if by == "corpus" and asked.over == "corpora":
-        asked = replace(asked, over=None)
-    chosen, (level, levels), rankings = (
-        source.choose(metric, higher_is_better),
-        source.coded(by),
-        {},
-    )
+    chosen, rankings = source.choose(metric, higher_is_better), {}
+    level, levels = source.coded(by)
     scored = ~np.isnan(source.scores(chosen.name))
     for code in np.unique(level[scored]):
         part = source.where(level == code)
-        known = asked.against in (CHANCE, *part.coded(asked.factor)[1], None)
-        question = ask(part, chosen, asked if known else replace(asked, against=""))
+        own = asked
+        if asked.against not in (CHANCE, *part.coded(asked.factor)[1], None):
+            own = replace(own, against="")
+        if asked.over == "corpora" and len(part.coded("corpus")[1]) < 2:
+            own = replace(own, over=None)
+        question = ask(part, chosen, own)
         rankings[levels[code]] = replace(ranking_of(question), exploratory=True)
     return rankings
 

@@ -97,7 +97,7 @@ def _settled_by_wider(seeds: pd.DataFrame, speakers: pd.DataFrame) -> pd.DataFra
 def _obstacle(question: Question, variation: Variation) -> str:
     """Why the study cannot test against this variation; empty if it can."""
     grid = question.grid
-    strata, corpora = len(set(grid.block_strata)), int(grid.distinct_corpora)
+    strata, corpora = question.scope.strata, int(grid.distinct_corpora)
     if not question.gives_verdicts:
         return LEAKED if question.table.design.leaked else words.CHOSEN_ON_TEST
     if variation == "speakers" and not reaches_speakers(grid):

@@ -61,9 +61,9 @@ def covariance(variances: np.ndarray, projection: np.ndarray) -> np.ndarray:
 
 
 def typical_df(df: np.ndarray | float) -> float:
-    """The median over the pairs."""
+    """The median over the pairs, or a single system's own."""
     df = np.asarray(df)
-    return float(np.median(df[np.triu_indices(len(df), 1)]) if df.ndim else df)
+    return float(np.median(df[np.triu_indices(len(df), 1)] if df.size > 1 else df))
 
 
 def effective_dimensions(variances: np.ndarray, df: float, projection: np.ndarray) -> float:

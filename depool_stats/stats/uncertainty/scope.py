@@ -43,7 +43,7 @@ def scope_of(grid: Grid, variation: Variation) -> Scope:
     return Scope(
         reach=reach,
         stratum=OTHER[grid.factor],
-        strata=len(set(grid.block_strata)),
+        strata=int(grid.strata_run.sum(1).max()),
         corpora=len(grid.corpora),
         resplit=any(corpus.split_count > 1 for corpus in grid.corpora),
         predicted=grid.predicted,

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from depool_stats.metrics.definitions import METRICS
-from depool_stats.metrics.names import metric_label
+from depool_stats.metrics.names import metric_label, metric_named
 from depool_stats.stats.wording.scope import LEAKED, TEST_SELECTED, UNMEASURED, confidence, risk
 from depool_stats.text import counted, listed, number
 
@@ -93,7 +93,9 @@ def pair_sentence(ranking: "Ranking", pair: "pd.Series[Any]") -> str:
     )
     bounded = np.isfinite(pair["low"])  # too few finished runs leave no interval
     parts = [f"{claim}: {size} ({interval if bounded else 'with no interval'})."]
-    if verdict == "undecided" and bounded:
+    if verdict == "undecided" and _is_hopeless(pair, pair.get("metric", ranking.metric)):
+        parts.append("The study is too small to find a difference of any size 4 times in 5.")
+    elif verdict == "undecided" and bounded:
         parts.append(
             f"A true difference of {number(pair['detectable'])} would be found 4 times in 5."
         )
@@ -111,6 +113,12 @@ def pair_sentence(ranking: "Ranking", pair: "pd.Series[Any]") -> str:
             f"{number(pair['difference_finished'])}."
         )
     return " ".join(parts)
+
+
+def _is_hopeless(pair: "pd.Series[Any]", metric: str) -> bool:
+    """Whether the detectable difference is larger than any that the metric allows."""
+    low, high = metric_named(metric, True).bounds
+    return bool(max(-pair["low"], pair["high"]) <= high - low < pair["detectable"])
 
 
 def _against_reference(ranking: "Ranking", reference: str) -> str:

@@ -138,6 +138,13 @@ def test_rankings_within_each_corpus():
     assert all(each.exploratory for each in within.values())
 
 
+def test_a_backbone_that_ran_on_one_corpus_is_ranked_on_that_one():
+    table = runs({"a": 0.8, "b": 0.7}, backbones=2, corpora=2)
+    table = table.query("backbone == 'b0' | corpus == 'c0'")
+    within = rank_within(table, "backbone", over="corpora")
+    assert [each.scope.reach for each in within.values()] == ["corpora", "seeds"]
+
+
 def test_a_single_architecture_has_an_interval_and_no_pair():
     ranking = rank(runs({"only": 0.7}))
     assert ranking.pairs.empty

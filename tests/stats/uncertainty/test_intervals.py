@@ -60,8 +60,13 @@ def test_with_halves_an_interval_leaves_out_zero_just_where_p_is_small(level):
         return Spread(variance, rng.integers(1, most_df, count), rng.exponential(0.3, count))
 
     halves = Spread(rng.exponential(size=count), rng.integers(1, 10, count))
-    bounds = (spread(variance + rng.exponential(4, count), 30) for _ in range(2))
-    training = Training(rng.normal(gap, 3), halves, *bounds, gap * rng.random(count), halves)
+    training = Training(
+        half_gap=rng.normal(gap, 3),
+        **dict.fromkeys(["halves", "halves_alone", "shape"], halves),
+        by_collapse=spread(variance + rng.exponential(4, count), 30),
+        by_quality=spread(variance + rng.exponential(4, count), 30),
+        collapse_gap=gap * rng.random(count),
+    )
     found = Uncertainty(gap, spread(variance, 30), training)
     low, high = found.limits(level)
     assert np.array_equal((low > 0) | (high < 0), found.p_values() < level)
