@@ -36,6 +36,6 @@ def add_verdict_options(parser: argparse.ArgumentParser, scale: bool = True) -> 
 
 
 def verdict_options(namespace: argparse.Namespace) -> dict[str, Any]:
-    """Those that were given, as keywords."""
+    """The options that were given, as keywords for `rank` and its like."""
     given = vars(namespace)
     return {name: given[name] for name in _NAMES if given.get(name) is not None}

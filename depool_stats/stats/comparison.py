@@ -75,7 +75,10 @@ def compare(
 
 
 def pair_options(source: RunTable, a: str, b: str, options: dict[str, Any]) -> dict[str, Any]:
-    """With the two names' factor. A pair without the study's reference is one of all pairs."""
+    """The options, with the factor to which the two names belong.
+
+    A pair that leaves out the study's reference is judged as one of all pairs.
+    """
     options = {"factor": _factor_of(source, a, b)} | options
     if options.get("against") is None and source.against and not {source.against, CHANCE} & {a, b}:
         options["against"] = ""

@@ -101,7 +101,7 @@ def _speakers(
     corpus: np.ndarray,
     position: np.ndarray,
 ) -> dict[int, Speakers]:
-    """For each corpus whose finished runs all have predictions that give the metric."""
+    """Each person's influence on the scores, for the corpora with predictions of every run."""
     predictions, metric = table.predictions, scores.metric
     if predictions is None or predictions.person is None or not metric.formula or scores.relative:
         return {}
@@ -185,7 +185,7 @@ def _test_sizes(table: RunTable, scores: Scores) -> np.ndarray:
 
 
 def _positions_by(codes: np.ndarray) -> dict[int, np.ndarray]:
-    """Where each code of 0 or more stands."""
+    """For each code that is not negative, the positions at which it stands."""
     order = np.argsort(codes, kind="stable")
     levels, starts = np.unique(codes[order], return_index=True)
     groups = zip(levels, np.split(order, starts[1:]), strict=True)

@@ -125,7 +125,7 @@ def tied_ranks(values: np.ndarray) -> np.ndarray:
 def _constant_runs(
     table: RunTable, metric: Metric, collapsed: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The runs that gave one answer to all whom they are scored on, and to nearly all."""
+    """Two marks [run]: it gave all its speakers one answer; it gave nearly all of them one."""
     if (predictions := table.predictions) is not None:
         minority = np.where(predictions.complete, predictions.minority_share, np.nan)
         return minority == 0, minority <= NEARLY_COLLAPSED
@@ -149,7 +149,10 @@ def _undefined(table: RunTable, metric: Metric, finished: np.ndarray) -> np.ndar
 
 
 def _penalty(table: RunTable, values: np.ndarray, most: float) -> np.ndarray:
-    """[run]: `most`, or the corpus's worst cell if that is lower; with NaN, its worst run."""
+    """[run]: what a failure scores. That is `most`, or the corpus's worst cell if it is lower.
+
+    Where `most` is NaN, it is the corpus's worst run.
+    """
     corpus = table.coded("corpus")[0]
     if not np.isnan(most):
         keys = (corpus, table.coded("backbone")[0], table.coded("architecture")[0])

@@ -68,7 +68,7 @@ class FactorEffect:
 
 
 class FactorTests:
-    """The response is a metric or `COLLAPSE`. Each factor's test has a risk of its own."""
+    """Tests of what a metric, or `COLLAPSE`, depends on. Each has a risk of its own."""
 
     def __init__(self, table: RunTable, response: Metric, options: Options) -> None:
         if options.against == CHANCE and CHANCE not in table.coded("architecture")[1]:
@@ -98,7 +98,7 @@ class FactorTests:
         return stacked(by_factor, [*CONTRAST_COLUMNS[1:], "verdict"])
 
     def effects(self, of_pairing: CellEffects | None = None) -> dict[str, FactorEffect | None]:
-        """By factor; None where it cannot be tested. `of_pairing` replaces the cells' means."""
+        """Each factor's test, or None. `of_pairing` gives what to test in place of cell means."""
         found: dict[str, FactorEffect | None] = {
             factor: _main_effect(self.questions[factor])
             for factor in self.questions
@@ -143,7 +143,7 @@ class FactorTests:
         return self.questions.get(factor, self.question)
 
     def scope_about(self, factor: str) -> Scope:
-        """What is compared is not also averaged over."""
+        """What a factor's test covers. The levels that it compares are not averaged over."""
         scope = self.question_about(factor).scope
         if factor == "corpus":
             return replace(scope, corpora=1)

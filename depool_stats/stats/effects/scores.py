@@ -96,7 +96,7 @@ def _means(tests: FactorTests) -> pd.DataFrame:
 
 
 def _with_outcome(table: RunTable, lost: np.ndarray) -> RunTable:
-    """The same runs, with any kind of not working counted as a collapse."""
+    """The same runs, with those marked in `lost` as the ones that collapsed."""
     return replace(table, runs=table.runs.assign(collapsed=lost.astype(float), status="ok"))
 
 

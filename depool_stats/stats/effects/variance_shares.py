@@ -30,7 +30,7 @@ class Share(NamedTuple):
 def variance_table(
     model: MixedModel, effects: dict[str, FactorEffect | None], alpha: float
 ) -> tuple[pd.DataFrame, Share]:
-    """The sources' shares, and that of luck. A factor's reaches 0 unless its test finds it."""
+    """Each source's share, and luck's. A factor's interval reaches 0 unless its test finds it."""
     variances = _variances(model, effects, np.random.default_rng(0))
     names = [name for name in ORDER if name in variances]
     is_luck = np.isin(names, LUCK)
@@ -38,9 +38,8 @@ def variance_table(
         [(effect := effects.get(name)) is not None and effect.p < alpha for name in names]
     )
     variance = np.maximum([variances[name][0] for name in names], 0)
-    for at in np.flatnonzero(
-        found
-    ).tolist():  # noise in other levels may hide what the test found in some
+    # Noise in other levels may hide what the test found in some.
+    for at in np.flatnonzero(found).tolist():
         effect = effects[names[at]]
         assert effect is not None
         variance[at] = max(
@@ -99,7 +98,7 @@ def _components(
     fit: MixedFit, terms: list[int], sampled: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
     """[term, 1 + draw]. The prior keeps the fitted variances off zero, so one scoring step undoes
-    it: in a balanced factors, that gives the unbiased estimates of an analysis of variance.
+    it: in a balanced design, that gives the unbiased estimates of an analysis of variance.
 
     Each is then drawn as a mean square is, by an inverse chi-squared. Where the levels are not
     `sampled` from more, no unseen one can be larger, and the upper tail is that of a square.

@@ -19,7 +19,10 @@ RunCounts = dict[str, np.ndarray]  # by kind, [system]
 
 
 def count_runs(source: RunTable, grid: Grid) -> RunCounts:
-    """A run is missing where another system has more runs with that corpus and backbone."""
+    """Each system's runs by how they ended, and those that it lacks.
+
+    A run is missing where another system has more runs with that corpus and backbone.
+    """
     system = source.coded(grid.factor)[0]
     corpus, stratum = (source.coded(key)[0] for key in ("corpus", OTHER[grid.factor]))
     block, blocks = pd.factorize(corpus * len(grid.strata) + stratum)
@@ -55,6 +58,7 @@ def ranking_notes(question: Question, runs: RunCounts) -> list[str]:
 
 
 def scope_notes(question: Question) -> Iterator[Note]:
+    """Why the verdicts cover what they do, and no more."""
     grid, scope = question.grid, question.scope
     if shared := [
         corpus.name for corpus, n in zip(grid.corpora, grid.repeats, strict=True) if n > 1

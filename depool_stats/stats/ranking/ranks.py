@@ -80,6 +80,7 @@ def rank_within(
 
 
 def ranking_of(question: Question) -> Ranking:
+    """The engine's figures as tables, best first and in the metric's own direction."""
     grid, options, found = question.grid, question.options, contrast(question)
     order, shown, sign = best_first(question), grid.comparable, grid.scores.sign
     names, ranks = np.array(grid.systems, dtype=object), tied_ranks(shown.block_means)
@@ -125,7 +126,10 @@ def ranking_of(question: Question) -> Ranking:
 
 
 def best_first(question: Question) -> np.ndarray:
-    """By how many others each one leads, which is by their means if all ran the same cells."""
+    """The systems' positions, sorted by how many others each one leads.
+
+    That is the order of their means if all ran the same cells.
+    """
     gaps, shown = contrast(question).difference, question.grid.comparable
     signs = np.sign(np.nan_to_num(gaps))
     ranks = tied_ranks(shown.block_means)
@@ -141,7 +145,7 @@ def ordered_pairs(question: Question, order: np.ndarray) -> np.ndarray:
 
 
 def verdict_columns(found: Tests, at: tuple[np.ndarray, ...], sign: int) -> dict[str, Any]:
-    """The entries `at`, in the metric's own direction."""
+    """The columns of a table for the tests at these positions, in the metric's own direction."""
     return {
         "difference": sign * found.difference[at] + 0.0,
         **in_own_units(found.low[at], found.high[at], sign),

@@ -61,6 +61,7 @@ _FOUND: WeakKeyDictionary[Grid, dict[tuple[Variation, Options], Contrasts]] = We
 
 
 def contrast(question: Question) -> Contrasts:
+    """The test of every pair. It is kept, since a report asks each question many times."""
     found, key = _FOUND.setdefault(question.grid, {}), (question.variation, question.options)
     if key not in found:
         found[key] = _contrast(question)
@@ -68,7 +69,10 @@ def contrast(question: Question) -> Contrasts:
 
 
 def against_chance(question: Question) -> AgainstChance | None:
-    """A family of tests of its own. None where chance, or the spread of the runs, is unknown."""
+    """Each system's test against chance. These share a risk of their own, apart from the pairs'.
+
+    None where chance, or the spread of the runs, is unknown.
+    """
     grid, table, options = question.grid, question.table, question.options
     margin = options.margin
     if grid.scores.relative and grid.scores.metric.formula:
@@ -94,6 +98,7 @@ def against_chance(question: Question) -> AgainstChance | None:
 
 
 def verdicts(low: np.ndarray, high: np.ndarray, margin: float | None) -> np.ndarray:
+    """The verdict that each interval gives."""
     inside = np.maximum(-low, high) < (margin or 0)
     return np.select([low > 0, high < 0, inside], ["better", "worse", "equivalent"], "undecided")
 

@@ -14,7 +14,7 @@ from depool_stats.stats.uncertainty.allowances import SKEW_OF_ONE_SCORE
 from depool_stats.stats.uncertainty.question import Options, Question, ask
 from depool_stats.stats.uncertainty.variance import uncertainty
 
-Columns = dict[str, np.ndarray]  # a table's, which take far less time to make than a DataFrame
+Columns = dict[str, np.ndarray]  # a table, far quicker to make than a DataFrame
 
 
 def estimates(
@@ -69,7 +69,7 @@ def means_by(question: Question, by: Sequence[str]) -> Columns:
 
 
 def own_half_widths(question: Question, floor: bool = True) -> np.ndarray:
-    """[system]; infinite where there is no interval.
+    """Half the width of each system's own interval; infinite where there is none.
 
     Models trained on half the speakers score less, so here the halves give only their spread. The
     variance at full size is taken to be at most that of one half.

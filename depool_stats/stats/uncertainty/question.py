@@ -52,7 +52,10 @@ class Options:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Question:
-    """In `options`, the defaults are filled in: None now means no margin, and no reference."""
+    """A table's scores, and what a verdict on them must hold for.
+
+    The defaults of `options` are filled in, so there None means no margin, or no reference.
+    """
 
     table: RunTable
     grid: Grid
@@ -84,6 +87,7 @@ class Question:
 
 
 def ask(table: RunTable, metric: Metric, options: Options) -> Question:
+    """Arrange the table's scores, and settle the margin, the reference and the scope."""
     grid = build_grid(table, metric, options.factor, options.scale)
     margin = options.margin
     if margin is None:
@@ -97,7 +101,7 @@ def ask(table: RunTable, metric: Metric, options: Options) -> Question:
 
 
 def _reference(table: RunTable, grid: Grid, against: str | None) -> str | None:
-    """The one named, or else the study's. A reference of the other factor leaves this one alone."""
+    """The system named, or else the study's. None if that is a level of the other factor."""
     name = table.against if against is None else str(against)
     if name in grid.systems or (name == CHANCE and not grid.scores.is_collapse):
         return name

@@ -11,7 +11,7 @@ from depool_stats.stats.uncertainty.variance import Variation, unseen_rate
 
 
 class Reach(StrEnum):
-    """What is drawn afresh. Every reach includes other seeds, but `STRATA`."""
+    """What a verdict holds for others of. All but `STRATA` include other seeds."""
 
     SEEDS = "seeds"  # the speakers stay the same
     TEST_SPEAKERS = "test speakers"  # the models stay trained on these speakers

@@ -45,7 +45,7 @@ class Bootstrap:
         return min(alpha, max(bound, float(self._smallest_p[int(allowed)])))
 
     def adjust(self, p: np.ndarray) -> np.ndarray:
-        """Under `alpha` just where `p` is under `level(alpha)`."""
+        """The p-values for all pairs together: under `alpha` just where `p` is under its level."""
         bound = sidak_adjusted(p, self._tests)
         if self._smallest_p is None:
             return bound
@@ -72,7 +72,7 @@ class Bootstrap:
 
     @cached_property
     def _variances(self) -> np.ndarray:
-        """Those of a normal distribution with our intervals, and vast where there is none."""
+        """[a, b]: the normal variance that gives each interval; vast where there is none."""
         variances = (self.half_widths / NORMAL_95) ** 2
         known = np.isfinite(variances)
         vast = 1e4 * (np.ptp(self._centres) ** 2 + variances[known].max(initial=0)) or 1.0

@@ -48,7 +48,7 @@ def score_summary(model: "ScoreModel", design: Design, scores: Scores) -> list[s
 
 
 def luck_sentences(model: "Model") -> list[str]:
-    """Where nothing could be tested, the design cannot tell luck from the factors."""
+    """Luck's share of the variance, unless nothing was tested: then it cannot be told apart."""
     if model.luck is None or model.tests["p"].isna().all():
         return []
     share, low, high = map(percent, model.luck)
@@ -84,7 +84,7 @@ def _factors(tests: pd.DataFrame, last: str) -> str:
 
 
 def _confined(cells: pd.DataFrame) -> list[str]:
-    """Log odds that add can fit any pattern within one architecture or one backbone."""
+    """A caution where all collapses are in one level, since added log odds fit any such pattern."""
     factors, hit = ["architecture", "backbone"], cells[cells["collapsed"] > 0]
     only = [hit[factor].iloc[0] for factor in factors if hit[factor].nunique() == 1]
     if not only or cells[factors].nunique().min() < 2:

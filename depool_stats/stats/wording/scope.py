@@ -17,7 +17,7 @@ THIS_SEED = "this seed only, if its runs are independent"
 
 
 def covers(scope: Scope) -> str:
-    """To follow "holds for"."""
+    """The scope as a phrase that can follow "holds for"."""
     fixed = []
     if scope.strata > 1 and scope.reach != Reach.STRATA:
         fixed.append(f"these {scope.strata} {scope.stratum}s")

@@ -36,7 +36,7 @@ def sentences(found: "Survival") -> list[str]:
 
 
 def _orders(found: "Survival") -> str:
-    """Only of the ranking's own verdicts: what holds more narrowly stays in the table."""
+    """How many of the ranking's verdicts hold. What holds only more narrowly is not said."""
     tested = found.variations.loc[found.variations["tested"]].set_index("variation")["drawn"]
     if tested.empty:
         return "The design cannot test any order against any kind of variation."
