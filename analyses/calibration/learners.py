@@ -144,6 +144,13 @@ def stumps(world, features, runs):
     yield np.stack(answers)
 
 
+def screening(world, features, runs):
+    """The difference of the class means, in the three features where it is largest."""
+    direction = runs.votes @ features
+    kept = abs(direction) >= np.sort(abs(direction), -1)[..., -3, None]
+    yield runs.centred((direction * kept) @ features.mT)
+
+
 def _with_ones(features):
     return np.concatenate([features, np.ones_like(features[..., :1])], axis=-1)
 

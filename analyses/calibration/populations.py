@@ -31,6 +31,14 @@ def one_signal(world, labels, people, rng):
     return _with_signal(world, noise, labels, rng)
 
 
+def misleading(world, labels, people, rng):
+    """For each system, one speaker in ten lies far out on the side of the other class."""
+    noise = _noise(world, people, rng)
+    odd = rng.random(noise.shape[:-1]) < 0.1
+    noise[odd] *= 3
+    return _with_signal(world, noise, np.where(odd, 1 - labels, labels), rng)
+
+
 def breast_cancer(world, labels, people, rng):
     return _resampled("breast_cancer", world, labels, rng)
 

@@ -102,6 +102,22 @@ _WORLDS = {
     "Cauchy, 120 speakers": world(2.0, 4.0, speakers=120, **_CAUCHY),
 }
 
+# The method was fixed before these were written.
+_UNSEEN = {
+    "feature screening": world(1.0, 2.2, learner=learners.screening, width=100),
+    "misleading speakers": world(2.0, 5.0, population=populations.misleading),
+    # At even odds, fragility leaves the rate of collapse as it is.
+    "one fragile system of four": world(
+        2.0,
+        2.0,
+        systems=4,
+        **_PLAIN,
+        collapse=0.5,
+        fragility=(3.0, 0.0, 0.0, 0.0),
+        effect={"collapse": (0.01, 0.5, 0.5, 0.5)},
+    ),
+}
+
 _DESIGNS = {
     "three visits": ranking(BA, 2, 52, 10, 1.0, 2.0, visits=3, of_person=0.7),
     "one corpus under five names": ranking(
@@ -186,7 +202,7 @@ _REAL_LOOP = ranking(
     4.0,
     learner=network,
     epochs=20,
-    instability=90.0,
+    instability=85.0,
     metrics=(BA, F1, AUC),
     effect={},
     with_models=True,
@@ -196,6 +212,7 @@ _REAL_LOOP = ranking(
 SETTINGS = {
     **{f"ranking {number}": each for number, each in enumerate(_RANKINGS, 1)},
     **{f"world {name}": each for name, each in _WORLDS.items()},
+    **{f"unseen {name}": each for name, each in _UNSEEN.items()},
     **{f"design {name}": each for name, each in _DESIGNS.items()},
     **{f"models {name}": each for name, each in _MODELS.items()},
     **{f"plan {number}": each for number, each in enumerate(_PLANS, 1)},

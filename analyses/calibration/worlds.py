@@ -108,7 +108,7 @@ class World(Grid):
     seed_noise: float = 1.0  # of the initial weights; 0 makes `means` the same for every seed
     instability: float | tuple[float, ...] = 0.0  # for the learners that collapse by themselves
     collapse: float | tuple[float, ...] = 0.0  # the typical chance that a run is made constant
-    fragility: float = 0.0  # how far the training speakers move that chance, in log odds
+    fragility: float | tuple[float, ...] = 0.0  # how far training speakers move it, in log odds
     spoilers: float = 0.0  # the share of speakers who collapse most of the runs that they train
 
     @property
@@ -150,7 +150,7 @@ class World(Grid):
             if self.spoilers:
                 chance = 1 - (1 - SPOILED) ** traits
             else:
-                push = self.fragility * traits / np.sqrt(runs.train.sum(1))
+                push = np.reshape(self.fragility, (-1, 1)) * traits / np.sqrt(runs.train.sum(1))
                 chance = expit(logit(np.reshape(self.collapse, (-1, 1))) + push)
             collapsed = runs.own.random(chance.shape) < chance
             found[collapsed] = runs.own.choice([-1.0, 1.0], (collapsed.sum(), 1, 1))
