@@ -6,33 +6,20 @@ from typing import TYPE_CHECKING, Any
 from depool_stats.errors import InputError
 
 if TYPE_CHECKING:
-    from depool_stats.evaluation.api import evaluate
-    from depool_stats.reporting.api import report
-    from depool_stats.results.bundle import Results
-    from depool_stats.results.sources import load_results, read_results
-    from depool_stats.stats.comparison import compare
-    from depool_stats.stats.effects.collapse import collapse_model
-    from depool_stats.stats.effects.scores import score_model
-    from depool_stats.stats.power.plan import plan
-    from depool_stats.stats.ranking.ranks import rank
-    from depool_stats.sweeps.api import extract, sweep
+    from depool_stats.evaluation.api import evaluate as evaluate
+    from depool_stats.reporting.api import report as report
+    from depool_stats.results.bundle import Results as Results
+    from depool_stats.results.sources import load_results as load_results
+    from depool_stats.results.sources import read_results as read_results
+    from depool_stats.stats.comparison import compare as compare
+    from depool_stats.stats.effects.collapse import collapse_model as collapse_model
+    from depool_stats.stats.effects.scores import score_model as score_model
+    from depool_stats.stats.power.plan import plan as plan
+    from depool_stats.stats.ranking.ranks import rank as rank
+    from depool_stats.sweeps.api import extract as extract
+    from depool_stats.sweeps.api import sweep as sweep
 
 __version__ = "0.1.0"
-__all__ = [
-    "InputError",
-    "Results",
-    "collapse_model",
-    "compare",
-    "evaluate",
-    "extract",
-    "load_results",
-    "plan",
-    "rank",
-    "read_results",
-    "report",
-    "score_model",
-    "sweep",
-]
 
 # Imported on first use, so that `--help` and the statistics never wait for torch.
 _HOMES = {
@@ -43,12 +30,13 @@ _HOMES = {
     "extract": "sweeps.api",
     "load_results": "results.sources",
     "plan": "stats.power.plan",
-    "rank": "stats.ranking",
+    "rank": "stats.ranking.ranks",
     "read_results": "results.sources",
     "report": "reporting.api",
     "score_model": "stats.effects.scores",
     "sweep": "sweeps.api",
 }
+__all__ = ["InputError", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:

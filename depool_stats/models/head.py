@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from depool_stats.models.custom import Custom
+from depool_stats.models.custom.pooling import Custom
 from depool_stats.models.poolings.attention import Attention
 from depool_stats.models.poolings.base import Pooling
 from depool_stats.models.poolings.bigru import BiGru

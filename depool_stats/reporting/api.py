@@ -1,6 +1,5 @@
 """`report`: one analysis, shown in every format."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from html import escape
 from os import PathLike
@@ -18,7 +17,7 @@ from depool_stats.reporting.markdown import markdown_report, markdown_table
 from depool_stats.reporting.outline import compose
 from depool_stats.reporting.terminal import terminal_text
 from depool_stats.results.bundle import Results
-from depool_stats.results.sources import Source, load_results
+from depool_stats.results.sources import Sources, load_results
 from depool_stats.stats.uncertainty.intervals import ALPHA
 from depool_stats.stats.uncertainty.question import Over
 from depool_stats.tabular.writing import csv_text
@@ -73,7 +72,7 @@ class Report:
 
 
 def report(
-    source: Source | Sequence[Source],
+    source: Sources,
     out: str | PathLike[str] | None = None,
     metric: str | None = None,
     higher_is_better: bool | None = None,

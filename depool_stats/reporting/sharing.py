@@ -10,12 +10,12 @@ import pandas as pd
 from depool_stats.console import printable
 from depool_stats.results.bundle import Results
 from depool_stats.results.record import StudyRecord
+from depool_stats.results.schema import RUN_KEY
 
 # Only a path from the root, a home or a drive: "facebook/wav2vec2" is a name.
 _START = r"(?:[A-Za-z]:[\\/]|~?/|\.\.?[\\/]|\\\\|file://)"
 _WHOLE_PATH = re.compile(rf"{_START}.*?([^\\/]+)[\\/]*")
 _PATH_IN_TEXT = re.compile(rf"(?<![^\s='\"(]){_START}(?:[^\s\\/]+[\\/])+")
-_NAMES = ["corpus", "backbone", "architecture", "seed", "split"]
 _ARCHITECTURE = {"name", "pooling", "normalisation", "learning_rate", "threshold", "variant_of"}
 _SETTINGS = "epochs batch_size weight_decay sizes device precision extraction_precision seeds"
 _SETTINGS += " backbones protocol custom_splits metric against halvings"
@@ -41,7 +41,7 @@ def public(text: str) -> str:
 
 def public_names(results: Results) -> dict[str, str]:
     """A replacement for each name that needs one. Names that differ still differ."""
-    columns = [results.runs[column].unique() for column in _NAMES if column in results.runs]
+    columns = [results.runs[column].unique() for column in RUN_KEY if column in results.runs]
     if study := results.study:  # which also names what has not been run yet
         architectures = [each.name for each in study.settings.architectures]
         columns += [study.corpora, study.settings.backbones, architectures]
@@ -59,7 +59,7 @@ def shareable(results: Results, renamed: dict[str, str]) -> Results:
     """The same results under their public names. `study` keeps only what may be shown."""
     tables = {field.name: getattr(results, field.name) for field in fields(results)}
     tables = {
-        name: table.assign(**{c: _renamed(table[c], renamed) for c in _NAMES if c in table})
+        name: table.assign(**{c: _renamed(table[c], renamed) for c in RUN_KEY if c in table})
         for name, table in tables.items()
         if isinstance(table, pd.DataFrame) and renamed
     }

@@ -2,7 +2,6 @@
 
 from typing import Literal
 
-from depool_stats.corpora.corpus import SPEAKER_COLUMNS as SPEAKER_COLUMNS
 from depool_stats.metrics.definitions import METRICS
 
 RUN_KEY = ["corpus", "backbone", "architecture", "seed", "split"]

@@ -26,12 +26,13 @@ from depool_stats.tabular.options import python_keywords
 from depool_stats.tabular.reading import read_table, tidy
 from depool_stats.text import counted
 
-Source: TypeAlias = str | PathLike[str] | pd.DataFrame | Results
+OneSource: TypeAlias = str | PathLike[str] | pd.DataFrame | Results
+Sources: TypeAlias = OneSource | Sequence[OneSource]
 Tell: TypeAlias = Callable[[str], None] | None
 
 
 def load_results(
-    *sources: Source | Sequence[Source],
+    *sources: Sources,
     metric: str | None = None,
     higher_is_better: bool | None = None,
     columns: Mapping[str, str] | None = None,
@@ -58,7 +59,7 @@ def load_results(
 
 
 def read_results(
-    *sources: Source | Sequence[Source],
+    *sources: Sources,
     metric: str | None = None,
     columns: Mapping[str, str] | None = None,
     where: Mapping[str, str] | None = None,
@@ -84,9 +85,7 @@ def read_results(
     return table
 
 
-def read(
-    given: Sequence[Source | Sequence[Source]], options: TableOptions, tell: Tell = None
-) -> Results:
+def read(given: Sequence[Sources], options: TableOptions, tell: Tell = None) -> Results:
     """The results, with no direction asked for yet. A sweep keeps the metric of its study."""
     refuse_unknown_roles(options.columns, vocabulary.ROLES)
     if options.wide not in (None, *RUN_KEY):
@@ -126,7 +125,7 @@ def _listed(names: Sequence[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
-def _opened(source: Source) -> list[Source]:
+def _opened(source: OneSource) -> list[OneSource]:
     """A sweep's tables, where someone passed on only those; otherwise the source itself."""
     if not isinstance(source, str | PathLike | pd.DataFrame | Results):
         raise InputError(f"Expected a DataFrame, Results or a path, not {type(source).__name__}.")
@@ -143,7 +142,7 @@ def _opened(source: Source) -> list[Source]:
 
 
 def _open_all(
-    sources: list[Source], options: TableOptions
+    sources: list[OneSource], options: TableOptions
 ) -> tuple[dict[str, Results], list[Sheet]]:
     """Open every source. Sweeps and `Results` come back by name, and tables as typed sheets."""
     parts: dict[str, Results] = {}

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from depool_stats.corpora.corpus import SPEAKER_COLUMNS
 from depool_stats.results import schema
 from depool_stats.results.record import Record, RunKey
 from depool_stats.results.store import Finished
@@ -78,4 +79,4 @@ class StoredRuns:
             for name, each in inputs.speakers.items()
         ]
         table = pd.DataFrame(rows).astype({"seconds": float})
-        return table[list(dict.fromkeys([*schema.SPEAKER_COLUMNS, *table]))]
+        return table[list(dict.fromkeys([*SPEAKER_COLUMNS, *table]))]

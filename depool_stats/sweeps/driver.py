@@ -94,7 +94,7 @@ class _Sweep:
         from_format_1 = {run.architecture for run in self.stored if self.ties[run] in adopted}
         for architecture in self.architectures:
             if architecture.source is not None and architecture.name in names:
-                from depool_stats.models.custom import check_custom
+                from depool_stats.models.custom.checks import check_custom
 
                 check_custom(architecture, self.study.sizes, architecture.name in from_format_1)
 

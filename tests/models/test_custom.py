@@ -8,7 +8,7 @@ import torch
 from numpy.testing import assert_allclose
 
 from depool_stats import InputError
-from depool_stats.models.custom import check_custom, check_training
+from depool_stats.models.custom.checks import check_custom, check_training
 from depool_stats.models.custom.construction import build, example
 from depool_stats.models.custom.generators import generator_states
 from depool_stats.models.head import Head

@@ -1,6 +1,5 @@
 """One shape for every table that the statistics accept."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self, TypeAlias
@@ -129,7 +128,7 @@ def _sorted(codes: np.ndarray, levels: Any) -> tuple[np.ndarray, list[str]]:
     return np.argsort(order)[codes], levels.take(order).tolist()
 
 
-Source: TypeAlias = sources.Source | Sequence[sources.Source] | RunTable
+Source: TypeAlias = sources.Sources | RunTable
 
 
 def run_table(source: Source, metric: str | None = None) -> RunTable:

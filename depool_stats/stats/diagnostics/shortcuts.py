@@ -9,11 +9,11 @@ import pandas as pd
 from scipy.special import expit, logit, ndtri
 
 from depool_stats.console import printable
+from depool_stats.corpora.corpus import SPEAKER_COLUMNS
 from depool_stats.errors import InputError
 from depool_stats.metrics.definitions import METRICS
 from depool_stats.metrics.scoring import DEFAULT_THRESHOLD, Predictions
 from depool_stats.results.bundle import Results
-from depool_stats.results.schema import SPEAKER_COLUMNS
 from depool_stats.stats.diagnostics.disclosure import (
     SMALLEST_GROUP,
     PrivateText,

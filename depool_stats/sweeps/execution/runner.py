@@ -20,7 +20,8 @@ from depool_stats.features.extraction import Encode, extract_entries
 from depool_stats.features.logmel import LogMel
 from depool_stats.features.tensors import SpeakerFeatures, feature_scales
 from depool_stats.hardware import repeatable_arithmetic
-from depool_stats.models.custom import check_training, refusing_exit
+from depool_stats.models.custom.checks import check_training
+from depool_stats.models.custom.source import refusing_exit
 from depool_stats.results.store import Finished
 from depool_stats.sweeps.execution.tasks import Extracted, Extraction, Fault, Step, Task, Unit
 

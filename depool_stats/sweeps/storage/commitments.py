@@ -3,10 +3,9 @@
 from depool_stats.errors import InputError
 from depool_stats.results.record import SettingsRecord
 from depool_stats.results.ties import architecture_digest
+from depool_stats.stats.design.chance import CHANCE
 from depool_stats.sweeps.study import Study
 from depool_stats.tabular.columns import quoted
-
-CHANCE = "chance"
 
 
 def committed(now: SettingsRecord, study: Study, first: SettingsRecord | None) -> SettingsRecord:
