@@ -11,6 +11,11 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
+def one_line(value: object) -> str:
+    """Printable text, with one space for each stretch of spaces and line breaks."""
+    return printable(" ".join(str(value).split()))
+
+
 def say(text: str) -> None:
     """Print a result, on standard output."""
     print(printable(text), flush=True)

@@ -1,6 +1,7 @@
 """Numbers and lists as they stand in sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 
 
 def listed(names: Sequence[str], most: int = 8, last: str = "and") -> str:
@@ -10,8 +11,22 @@ def listed(names: Sequence[str], most: int = 8, last: str = "and") -> str:
     return f" {last} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def quoted(names: Iterable[object], most: int = 12) -> str:
+    """Users' text for a message, cut short where there is a lot."""
+    shown = [repr(str(name)[:60]) for name in names]
+    more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + more
+
+
+def did_you_mean(given: str, names: Iterable[str]) -> str:
+    """A question to end a message with, after a space; empty if no name is close."""
+    close = get_close_matches(given, list(names), 1)
+    return f" Did you mean {close[0]}?" if close else ""
+
+
 def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
+    many = many or ("corpora" if one == "corpus" else f"{one}s")
+    return f"{count:,} {one if count == 1 else many}"
 
 
 def percent(share: float, decimals: int = 0) -> str:

@@ -76,10 +76,7 @@ def load_sources(paths: Sequence[Path | str], namespace: argparse.Namespace) -> 
     if results.metric is None and (score_columns(runs) or "collapsed" not in runs):
         raise InputError(f"Which score should be ranked? {ask_for_metric(runs)}")
     if results.study is None:
-        design = ", ".join(
-            counted(runs[role].nunique(), role, "corpora" if role == "corpus" else "")
-            for role in runs.filter(RUN_KEY)
-        )
+        design = ", ".join(counted(runs[role].nunique(), role) for role in runs.filter(RUN_KEY))
         statuses = runs["status"].value_counts().drop("ok", errors="ignore")
         unfinished = "".join(f", {count:,} {status}" for status, count in statuses.items())
         way = "higher" if results.higher_is_better else "lower"

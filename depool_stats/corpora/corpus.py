@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 SAMPLE_RATE = 16_000
 CLIP_SECONDS = 3.0
 HOP_SECONDS = 1.5
@@ -88,6 +90,16 @@ class Corpus:
     corrections: tuple[Correction, ...] = ()
     synthetic: bool = False
     notes: tuple[str, ...] = ()  # sentences on columns that look like a role and were not used
+
+    @property
+    def labels(self) -> np.ndarray:
+        return np.array([speaker.label for speaker in self.speakers])
+
+    @property
+    def groups(self) -> np.ndarray | None:
+        """Each speaker's group, or None where there are no groups."""
+        names = [speaker.group for speaker in self.speakers]
+        return None if None in names else np.array(names, dtype=object)
 
     @property
     def ready_backbones(self) -> list[str]:

@@ -8,9 +8,10 @@ import pandas as pd
 from depool_stats.corpora.listing import Listing
 from depool_stats.corpora.roles import option
 from depool_stats.splits import FOLDS
-from depool_stats.tabular.columns import fold, loosely, quoted, words
+from depool_stats.tabular.columns import fold, loosely, words
 from depool_stats.tabular.numbers import is_missing, parse_numbers
 from depool_stats.tabular.people import FAMILY, ID_ENDING, PERSON
+from depool_stats.text import quoted
 
 _MOST_ARMS = 3
 # Columns with these words have many repeated values too, and name nobody who speaks.

@@ -8,7 +8,7 @@ from depool_stats.corpora.probing import probe_all
 from depool_stats.corpora.sharing import refuse_shared_speech
 from depool_stats.corpora.spans import make_spans
 from depool_stats.splits import FOLDS
-from depool_stats.tabular.columns import quoted
+from depool_stats.text import quoted
 
 
 def validate(listing: Listing, *, skip: bool) -> list[Speaker]:

@@ -4,10 +4,10 @@ import hashlib
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 
 from depool_stats.errors import InputError, OperationError
+from depool_stats.text import did_you_mean
 
 LOGMEL = "logmel"
 READY = "ready features"  # the checkpoint and revision of features that came as .npy files
@@ -70,10 +70,10 @@ def find_backbone(given: str, revision: str | None = None) -> Backbone:
         return Backbone(folder.name, str(folder), _folder_digest(folder), shape, folder)
     if known is None and not _is_hub_id(given):
         names = [*KNOWN, LOGMEL]
-        guess = "".join(f" Did you mean {name}?" for name in get_close_matches(given, names, 1))
         raise InputError(
-            f"Unknown backbone {given!r}.{guess} Give one of {', '.join(names)}, "
-            "a hub id such as openai/whisper-small, or a folder that exists."
+            f"Unknown backbone {given!r}.{did_you_mean(given, names)} "
+            f"Give one of {', '.join(names)}, a hub id such as openai/whisper-small, "
+            "or a folder that exists."
         )
     checkpoint = known.checkpoint if known else given
     if snapshot := _downloaded(checkpoint, revision):

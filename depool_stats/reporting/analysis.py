@@ -144,12 +144,8 @@ class Analysis:
 
     @property
     def design(self) -> str:
-        plurals = {"architecture": "", "backbone": "", "corpus": "corpora", "seed": "", "split": ""}
-        counts = [
-            counted(self.table.runs[factor].nunique(), factor, plural)
-            for factor, plural in plurals.items()
-            if self.names(factor)
-        ]
+        factors = filter(self.names, ["architecture", "backbone", "corpus", "seed", "split"])
+        counts = [counted(self.table.runs[factor].nunique(), factor) for factor in factors]
         return f"{counted(len(self.table.runs), 'run')}: {', '.join(counts)}"
 
     def attempt(self, part: str, compute: Callable[[], Part]) -> Part | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from depool_stats.console import printable
+from depool_stats.console import one_line
 from depool_stats.results.bundle import Results
 from depool_stats.results.record import StudyRecord
 from depool_stats.results.schema import RUN_KEY
@@ -34,7 +34,7 @@ _SHOWN: Any = {
 
 def public(text: str) -> str:
     """The text on one line, with each path cut down to its last part."""
-    text = printable(" ".join(text.split()))
+    text = one_line(text)
     whole = _WHOLE_PATH.fullmatch(text)
     return whole[1] if whole else _PATH_IN_TEXT.sub("", text)
 

@@ -20,11 +20,11 @@ from depool_stats.results.importing.tables import assemble, interpret
 from depool_stats.results.importing.typed import is_ours, typed_sheet
 from depool_stats.results.schema import RUN_KEY
 from depool_stats.results.sweep_tables import has_sweep_tables, read_sweep_tables
-from depool_stats.tabular.columns import quoted, refuse_unknown_roles, words
+from depool_stats.tabular.columns import refuse_unknown_roles, words
 from depool_stats.tabular.formats import frame_as_text
 from depool_stats.tabular.options import python_keywords
 from depool_stats.tabular.reading import read_table, tidy
-from depool_stats.text import counted
+from depool_stats.text import counted, quoted
 
 OneSource: TypeAlias = str | PathLike[str] | pd.DataFrame | Results
 Sources: TypeAlias = OneSource | Sequence[OneSource]
@@ -194,7 +194,7 @@ def _with_selection(results: Results, metric: str) -> Results:
         note = f"{metric!r} is read as the best of several test scores."
         design = replace(results.design, selection="test")
         results = replace(results, runs=results.runs.assign(selection="test"), design=design)
-    elif terms & vocabulary.PARTS["other"] and "test" not in terms:
+    elif terms & vocabulary.TUNING_PARTS and "test" not in terms:
         note = f"{metric!r} is not a test score, and may have guided training or tuning."
     else:
         return results

@@ -24,7 +24,7 @@ def describe_corpora(feature_sets: Sequence[FeatureSet]) -> list[str]:
         speakers, corrections = corpus.speakers, Counter(each.kind for each in corpus.corrections)
         lines.append(
             f"Corpus         {corpus.name}: {len(speakers):,} speakers "
-            f"({sum(each.label for each in speakers):,} positive), "
+            f"({corpus.labels.sum():,} positive), "
             f"{sum(each.clips for each in speakers):,} clips"
         )
         lines += [f"                 {count:,} × {kind}" for kind, count in corrections.items()]

@@ -3,7 +3,6 @@
 import tomllib
 from collections.abc import Mapping
 from dataclasses import fields
-from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -17,6 +16,7 @@ from depool_stats.metrics.definitions import METRICS, PRIMARY_METRIC
 from depool_stats.metrics.names import exact_metric
 from depool_stats.models.specification import POOLINGS, Count, LearningRate, Recipe, Variant
 from depool_stats.splits import Design, Protocol, design_of
+from depool_stats.text import did_you_mean
 
 MOST_SEEDS = 10_000
 
@@ -180,8 +180,7 @@ def _validate(content: Mapping[str, Any], heading: str) -> Study:
 def _explain(error: Mapping[str, Any]) -> str:
     where = ".".join(map(str, error["loc"]))
     if error["type"] == "extra_forbidden":
-        close = get_close_matches(where, Study.model_fields, 1)
-        return f"There is no setting {where!r}." + "".join(f" Did you mean {n}?" for n in close)
+        return f"There is no setting {where!r}.{did_you_mean(where, Study.model_fields)}"
     if error["type"] == "missing":
         return f"{where} is missing"
     return f"{where} is {error['input']!r}: {error['msg'].removeprefix('Value error, ')}"

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from depool_stats.errors import InputError
+from depool_stats.text import quoted
 
 
 @lru_cache(maxsize=4096)
@@ -22,13 +23,6 @@ def words(name: str) -> list[str]:
 def loosely(text: str) -> str:
     """Without what nobody means by it: letter case, spacing, Unicode form and a full stop."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
-
-
-def quoted(names: Iterable[object], most: int = 12) -> str:
-    """Users' text for a message, cut short where there is a lot."""
-    shown = [repr(str(name)[:60]) for name in names]
-    more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
-    return ", ".join(shown[:most]) + more
 
 
 def parse_pairs(pairs: Iterable[str], option: str) -> dict[str, str]:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from depool_stats.errors import InputError
-from depool_stats.tabular.columns import fold, loosely, quoted
+from depool_stats.tabular.columns import fold, loosely
 from depool_stats.tabular.numbers import describe_bad, is_missing, parse_numbers
 from depool_stats.tabular.options import option
+from depool_stats.text import quoted
 
 TRUE = {"true", "yes", "y", "t", "wahr", "vrai", "verdadero"}
 FALSE = {"false", "no", "n", "f", "falsch", "faux", "falso"}

@@ -1,4 +1,4 @@
-"""What manifests, tables of splits and tables of predictions call the columns of people.
+"""What manifests, tables of splits and tables of predictions call people and their sides.
 
 The names are folded: lower case, letters and digits only.
 """
@@ -17,3 +17,10 @@ PERSON = re.compile(
     f"|respondent|interviewee|child|pid|mrn){ID_ENDING}?"
 )
 FAMILY = re.compile(f"(family|fam|household|couple|dyad|twin|twinpair){ID_ENDING}?")
+
+# The side of a split that each word stands for.
+SIDES = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["validation", "valid", "val", "dev", "devel", "development"], "validation"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}

@@ -9,10 +9,11 @@ import pandas as pd
 
 from depool_stats.errors import InputError
 from depool_stats.tabular import formats
-from depool_stats.tabular.columns import fold, quoted
+from depool_stats.tabular.columns import fold
 from depool_stats.tabular.headers import PADDING, under_header
 from depool_stats.tabular.options import option
 from depool_stats.tabular.writing import restore
+from depool_stats.text import quoted
 
 UNNAMED = "unnamed column "
 

@@ -11,9 +11,10 @@ from depool_stats.corpora.known.delivery import AUDIO, CorpusFolder
 from depool_stats.corpora.listing import ListedFile, ListedSpeaker, Listing
 from depool_stats.corpora.options import CorpusOptions
 from depool_stats.errors import InputError
-from depool_stats.tabular.columns import find_column, quoted, require_column
+from depool_stats.tabular.columns import find_column, require_column
 from depool_stats.tabular.numbers import parse_numbers, to_numbers
 from depool_stats.tabular.reading import read_table
+from depool_stats.text import quoted
 
 SESSION_AUDIO = rf"(\d{{3}})_AUDIO{AUDIO}"
 SESSION_TRANSCRIPT = r"(\d{3})_TRANSCRIPT\.csv"

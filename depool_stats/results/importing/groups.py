@@ -6,9 +6,9 @@ from depool_stats.errors import InputError
 from depool_stats.results.importing.sheet import Sheet, corpora, group_numbers
 from depool_stats.results.importing.vocabulary import plain_name
 from depool_stats.results.schema import RUN_KEY
-from depool_stats.tabular.columns import quoted
 from depool_stats.tabular.options import option
 from depool_stats.tabular.people import FAMILY, PERSON
+from depool_stats.text import quoted
 
 FEW_GROUPS = 5  # so few values may as well be diagnoses, arms of a trial or kinds of model
 _GROUP_NAMES = ("group", "groupid", "site", "siteid")

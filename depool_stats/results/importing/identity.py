@@ -10,9 +10,9 @@ from depool_stats.errors import InputError
 from depool_stats.results.importing import vocabulary
 from depool_stats.results.importing.sheet import Sheet, group_numbers, in_words
 from depool_stats.results.importing.vocabulary import may_be_factor, plain_name
-from depool_stats.tabular.columns import loosely, quoted
+from depool_stats.tabular.columns import loosely
 from depool_stats.tabular.options import option
-from depool_stats.text import counted
+from depool_stats.text import counted, quoted
 
 
 def unify_spellings(sheet: Sheet) -> None:

@@ -7,8 +7,9 @@ from depool_stats.metrics.definitions import PRIMARY_METRIC
 from depool_stats.metrics.names import known_direction, metric_family
 from depool_stats.results.importing import vocabulary
 from depool_stats.results.importing.vocabulary import bare, column_meant, is_metric
-from depool_stats.tabular.columns import quoted, words
+from depool_stats.tabular.columns import words
 from depool_stats.tabular.options import option
+from depool_stats.text import quoted
 
 
 def _numeric(runs: pd.DataFrame) -> list[str]:

@@ -16,10 +16,10 @@ from depool_stats.results.importing.scores import read_statuses
 from depool_stats.results.importing.sheet import FILE, Sheet, group_numbers, in_words
 from depool_stats.results.importing.vocabulary import SESSIONS, plain_name
 from depool_stats.results.schema import PREDICTION_COLUMNS, RUN_KEY
-from depool_stats.tabular.columns import quoted
 from depool_stats.tabular.labels import read_labels
 from depool_stats.tabular.numbers import describe_bad, parse_numbers
 from depool_stats.tabular.options import option
+from depool_stats.text import quoted
 
 
 def read_predictions(sheet: Sheet, positive: str | None) -> None:

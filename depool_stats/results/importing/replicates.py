@@ -9,9 +9,9 @@ from depool_stats.results.importing import vocabulary
 from depool_stats.results.importing.identity import ask_about, varying
 from depool_stats.results.importing.metric import score_columns
 from depool_stats.results.importing.sheet import FILE, ROW, Sheet, TableOptions, corpora
-from depool_stats.tabular.columns import fold, quoted, words
+from depool_stats.tabular.columns import fold, words
 from depool_stats.tabular.options import option
-from depool_stats.text import counted
+from depool_stats.text import counted, quoted
 
 # Standard errors by which scores may follow the rows' order by chance. A column called `iteration`
 # is suspect already, and a table with no such column may only have been sorted.

@@ -9,10 +9,11 @@ from depool_stats.results.importing import vocabulary
 from depool_stats.results.importing.groups import find_group
 from depool_stats.results.importing.sheet import FILE, ROW, Sheet, TableOptions
 from depool_stats.results.importing.vocabulary import ROLES, bare, column_meant, plain_name
-from depool_stats.tabular.columns import fold, quoted
+from depool_stats.tabular.columns import fold
 from depool_stats.tabular.numbers import parse_numbers
 from depool_stats.tabular.options import option
 from depool_stats.tabular.people import PERSON
+from depool_stats.text import quoted
 
 _FOLD = r"(?i)(?:cv|k)?[ _-]?(?:fold|split)[ _-]?\d+"
 # Such as `trainer.seed` from a nested configuration, or `val_fold`.

@@ -2,11 +2,13 @@
 
 import pandas as pd
 
+from depool_stats.results.importing import vocabulary
 from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions
-from depool_stats.results.importing.vocabulary import PART_COLUMNS, PARTS, bare, column_meant
-from depool_stats.tabular.columns import fold, quoted
+from depool_stats.results.importing.vocabulary import bare, column_meant
+from depool_stats.tabular.columns import fold
 from depool_stats.tabular.numbers import parse_numbers
 from depool_stats.tabular.options import option
+from depool_stats.text import quoted
 
 
 def keep_chosen(sheet: Sheet, options: TableOptions) -> None:
@@ -30,12 +32,12 @@ def keep_chosen(sheet: Sheet, options: TableOptions) -> None:
 
 def keep_test_rows(sheet: Sheet) -> None:
     """A column that says train, validation or test is no split, whatever it is called."""
-    for column in [name for name in sheet.cells if fold(bare(name)) in PART_COLUMNS]:
+    for column in [name for name in sheet.cells if fold(bare(name)) in vocabulary.PART_COLUMNS]:
         cells = sheet.cells[column]
         parts = {cell: fold(cell) for cell in cells.unique() if cell}
-        if not parts or not set(parts.values()) <= PARTS["test"] | PARTS["other"]:
+        if not parts or not set(parts.values()) <= vocabulary.PARTS:
             continue
-        tested = [cell for cell, part in parts.items() if part in PARTS["test"]]
+        tested = [cell for cell, part in parts.items() if part not in vocabulary.TUNING_PARTS]
         if not tested and len(parts) > 1:
             raise sheet.error(
                 f"{column!r} holds {quoted(parts)} and no test rows. "

@@ -9,10 +9,11 @@ from depool_stats.metrics.names import is_share, metric_family
 from depool_stats.results.importing import vocabulary
 from depool_stats.results.importing.sheet import FILE, Sheet, corpora
 from depool_stats.results.importing.vocabulary import STATUSES, bare, canonical_metric, is_metric
-from depool_stats.tabular.columns import fold, quoted, words
+from depool_stats.tabular.columns import fold, words
 from depool_stats.tabular.labels import FALSE, TRUE
 from depool_stats.tabular.numbers import describe_bad, is_missing, parse_numbers
 from depool_stats.tabular.options import option
+from depool_stats.text import quoted
 
 _STATUS_OF = {word: status for status, found in STATUSES.items() for word in found}
 _ROUNDING = 1e-6
@@ -61,7 +62,7 @@ def read_statuses(sheet: Sheet) -> None:
     if "status" in sheet.roles:
         sheet.cells["status"] = _translate(sheet, "status", _STATUS_OF)
     if "selection" in sheet.roles:
-        said = dict.fromkeys(vocabulary.PARTS["other"], "validation") | {"test": "test"}
+        said = dict.fromkeys(vocabulary.TUNING_PARTS, "validation") | {"test": "test"}
         sheet.cells["selection"] = sheet.cells["selection"].str.lower().map(said).fillna("unknown")
 
 

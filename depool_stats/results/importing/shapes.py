@@ -15,11 +15,11 @@ from depool_stats.results.importing.replicates import refuse_curve_columns
 from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions, group_numbers
 from depool_stats.results.importing.vocabulary import column_meant, is_metric
 from depool_stats.results.importing.wide import labels_rows, lengthen, numeric_columns
-from depool_stats.tabular.columns import fold, quoted
+from depool_stats.tabular.columns import fold
 from depool_stats.tabular.numbers import is_missing
 from depool_stats.tabular.options import option
 from depool_stats.tabular.reading import UNNAMED
-from depool_stats.text import counted
+from depool_stats.text import counted, quoted
 
 _VALUES = ("value", "metricvalue", "score", "result")
 NAMELESS = "value"  # a wide table does not name its metric, and so not its direction either

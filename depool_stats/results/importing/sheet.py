@@ -8,8 +8,7 @@ import pandas as pd
 
 from depool_stats.errors import InputError
 from depool_stats.results.schema import RUN_KEY
-from depool_stats.tabular.columns import quoted
-from depool_stats.text import counted
+from depool_stats.text import counted, quoted
 
 ROWS_A_FILE = 10**9
 FILE = "file"  # a column that several files gain, holding each one's name

@@ -10,8 +10,8 @@ from depool_stats.results.importing import vocabulary
 from depool_stats.results.importing.scores import parse_scores
 from depool_stats.results.importing.sheet import Sheet, group_numbers
 from depool_stats.results.importing.vocabulary import POOLINGS, STATISTICS, is_summary, may_sum_up
-from depool_stats.tabular.columns import fold, quoted, words
-from depool_stats.text import counted
+from depool_stats.tabular.columns import fold, words
+from depool_stats.text import counted, quoted
 
 _SPREADS = {"std", "sem", "var"}
 _ABBREVIATIONS = {"se", "sd", "sem", "ci"}  # also countries and languages

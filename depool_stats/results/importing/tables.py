@@ -23,9 +23,8 @@ from depool_stats.results.importing.trackers import unpack_tracker
 from depool_stats.results.importing.vocabulary import DEMO_CORPORA, ROLES
 from depool_stats.results.schema import RUN_KEY
 from depool_stats.splits import Design, Selection
-from depool_stats.tabular.columns import quoted
 from depool_stats.tabular.options import option
-from depool_stats.text import counted
+from depool_stats.text import counted, quoted
 
 _RATES = ("sensitivity", "specificity")
 

@@ -83,7 +83,7 @@ def _is_plain(role: str, level: object, ours: bool, seeded: bool) -> bool:
     if role in ("seed", "split"):
         return level.isdigit()
     return not (
-        fold(level) in vocabulary.PARTS["test"] | vocabulary.PARTS["other"]
+        fold(level) in vocabulary.PARTS
         or vocabulary.is_summary_row(level)
         or vocabulary.may_sum_up(level)
         or any(pattern.search(level) for pattern in IN_NAME.values())

@@ -9,7 +9,7 @@ import pandas as pd
 from depool_stats.metrics.definitions import METRICS
 from depool_stats.metrics.names import exact_metric, metric_family
 from depool_stats.tabular.columns import fold, named_column, words
-from depool_stats.tabular.people import SPEAKER_NAMES
+from depool_stats.tabular.people import SIDES, SPEAKER_NAMES
 
 
 def _names(listing: str, endings: str = "") -> set[str]:
@@ -61,10 +61,9 @@ PART_COLUMNS = _names(
     "split set subset partition phase stage part role mode dataset data datasplit evalset fold "
     "corpus"
 )
-PARTS = {
-    "test": _names("test testing heldout holdout"),
-    "other": _names("train training val valid validation dev devel development"),
-}
+PARTS = {*SIDES, "heldout", "holdout"}
+TUNING_PARTS = {word for word, side in SIDES.items() if side != "test"}
+
 STATUSES = {
     "ok": _names("ok finished done complete completed success successful succeeded") | {""},
     "diverged": {"diverged"},

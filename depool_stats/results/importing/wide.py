@@ -15,8 +15,9 @@ from depool_stats.results.importing.roles import offer_labels
 from depool_stats.results.importing.scores import parse_scores
 from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions
 from depool_stats.results.importing.vocabulary import bare, column_meant, is_metric
-from depool_stats.tabular.columns import fold, quoted, words
+from depool_stats.tabular.columns import fold, words
 from depool_stats.tabular.options import option
+from depool_stats.text import quoted
 
 _REPLICATE = re.compile(
     r"(?P<before>.*?)[ _./-]*(?P<kind>seed|run|trial|rep|repeat|fold|split)[ _#=-]*(?P<number>\d+)"

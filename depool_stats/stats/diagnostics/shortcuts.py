@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, ndtri
 
-from depool_stats.console import printable
+from depool_stats.console import one_line
 from depool_stats.corpora.corpus import SPEAKER_COLUMNS
 from depool_stats.errors import InputError
 from depool_stats.metrics.definitions import METRICS
@@ -115,7 +115,7 @@ def _one_of_each(people: pd.Series) -> pd.Index:
 def _staff(speakers: pd.DataFrame) -> list[str]:
     """The names in columns of staff, which other columns may quote. Short codes name nobody."""
     cells = speakers[[column for column in speakers if names_staff(str(column))]]
-    names = {_one_line(cell) for cell in cells.to_numpy().ravel() if pd.notna(cell)}
+    names = {one_line(cell) for cell in cells.to_numpy().ravel() if pd.notna(cell)}
     return [name for name in names if len(name) > 2 and name.replace(" ", "").isalpha()]
 
 
@@ -129,10 +129,10 @@ def _attributes(
     amount = "seconds" if speakers["seconds"].notna().all() else "clips"
     names = {amount: AMOUNT}
     for number, column in enumerate(speakers.columns.difference(SPEAKER_COLUMNS, sort=False), 1):
-        name = _one_line(column)
+        name = one_line(column)
         names[column] = f"unnamed attribute {number}" if private.in_heading(name) else name
     for column, name in names.items():
-        text = speakers[column].dropna().map(_one_line).astype(str)
+        text = speakers[column].dropna().map(one_line).astype(str)
         text = text[~text.str.lower().isin(_UNKNOWN)]
         if column != amount and text.eq(speakers["speaker"].astype(str)[text.index]).all():
             continue  # the ids under another name
@@ -143,10 +143,6 @@ def _attributes(
             values = text.groupby(text.str.casefold()).transform("first")
         if values.nunique() > 1:
             yield name, values, names_staff(str(column))
-
-
-def _one_line(value: object) -> str:
-    return printable(" ".join(str(value).split()))
 
 
 def _groups(values: pd.Series, drawn: pd.Index, private: PrivateText, of_staff: bool) -> pd.Series:

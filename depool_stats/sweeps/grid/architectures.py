@@ -2,7 +2,6 @@
 
 import tokenize
 from collections import Counter
-from difflib import get_close_matches
 from pathlib import Path
 
 from depool_stats.console import tell
@@ -10,6 +9,7 @@ from depool_stats.errors import InputError
 from depool_stats.models.specification import POOLINGS, Architecture
 from depool_stats.results.ties import architecture_digest
 from depool_stats.sweeps.study import Study
+from depool_stats.text import did_you_mean
 
 
 def architectures_of(study: Study) -> list[Architecture]:
@@ -55,9 +55,8 @@ def _named(given: str, study: Study) -> Architecture:
     if file:
         source = _read_source(Path(file).expanduser())
     elif (name := given.lower()) not in POOLINGS:
-        close = get_close_matches(name, [*POOLINGS, *study.variants], 1)
         raise InputError(
-            f"Unknown architecture {given!r}.{''.join(f' Did you mean {n}?' for n in close)} "
+            f"Unknown architecture {given!r}.{did_you_mean(name, [*POOLINGS, *study.variants])} "
             f"Give some of {', '.join(POOLINGS)}, or your own module as file.py:ClassName."
         )
     return Architecture(name=name, pooling=name, source=source, learning_rate=study.learning_rate)

@@ -19,7 +19,7 @@ from depool_stats.features.checkpoints import (
     find_backbone,
 )
 from depool_stats.sweeps.study import Study
-from depool_stats.tabular.columns import quoted
+from depool_stats.text import quoted
 
 DEMO_BACKBONES = (LOGMEL, "whisper-tiny", "whisper-base")
 

@@ -9,17 +9,13 @@ import pandas as pd
 from depool_stats.console import tell
 from depool_stats.corpora.corpus import Corpus
 from depool_stats.errors import InputError
-from depool_stats.splits import Design, Split
-from depool_stats.tabular.columns import find_column, fold, quoted, require_column
-from depool_stats.tabular.people import SPEAKER_NAMES
+from depool_stats.splits import ROLES, Design, Split
+from depool_stats.tabular.columns import find_column, fold, require_column
+from depool_stats.tabular.people import SIDES, SPEAKER_NAMES
 from depool_stats.tabular.reading import read_table
+from depool_stats.text import quoted
 
 _SPEAKER_NAMES = (*SPEAKER_NAMES, "id")
-_ROLES = {
-    **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["validation", "valid", "val", "dev", "devel", "development"], "validation"),
-    **dict.fromkeys(["test", "testing"], "test"),
-}
 
 
 def read_splits(
@@ -51,12 +47,6 @@ def read_splits(
     return by_seed
 
 
-def groups_of(corpus: Corpus) -> np.ndarray | None:
-    """Each speaker's group, or None where there are no groups."""
-    names = [speaker.group for speaker in corpus.speakers]
-    return None if None in names else np.array(names, dtype=object)
-
-
 def _read(path: Path) -> pd.DataFrame:
     """The file's rows, with the columns speaker, split, role and seeds, and perhaps corpus."""
     table = read_table(path, known=["speaker", "split", "role", *_SPEAKER_NAMES])
@@ -71,7 +61,7 @@ def _read(path: Path) -> pd.DataFrame:
         found["role"] = found.pop("split") or require_column(table, "role", source=path)
     rows = pd.DataFrame({name: table[column] for name, column in found.items() if column})
     rows = rows.assign(split=rows.get("split", "0"), seeds=rows.get("seeds", ""))
-    roles = rows["role"].map(fold).map(_ROLES)
+    roles = rows["role"].map(fold).map(SIDES)
     if roles.isna().any():
         row = roles.index[roles.isna()][0]
         raise InputError(
@@ -116,23 +106,19 @@ def _split(
     if len(twice := rows["speaker"][rows["speaker"].duplicated()]):
         problems.append(f"{where} gives two roles to speaker {quoted(twice.unique())}")
     ids = pd.Index([speaker.id for speaker in corpus.speakers])
-    labels = np.array([speaker.label for speaker in corpus.speakers])
-    sides = {
-        role: np.flatnonzero(ids.isin(rows["speaker"][rows["role"] == role]))
-        for role in ("train", "validation", "test")
-    }
-    split = Split(name, *sides.values())
+    sides = (np.flatnonzero(ids.isin(rows["speaker"][rows["role"] == role])) for role in ROLES)
+    split, needed = Split(name, *sides), list(ROLES)
     if design.chosen_on_test:
         split = split.merged()
-        del sides["validation"]
-    if (groups := groups_of(corpus)) is not None and (divided := split.divides(groups)):
+        needed.remove("validation")
+    if (groups := corpus.groups) is not None and (divided := split.divides(groups)):
         problems.append(
             f"{where} puts speakers of one group on two sides, so their scores would be too high: "
             f"{quoted(divided, 5)}. Give each group one role. If its speakers are unrelated, add "
             "--column group="
         )
-    for role in sides:
-        classes = len(set(labels[getattr(split, role)]))
+    for role in needed:
+        classes = len(set(corpus.labels[getattr(split, role)]))
         if role == "validation" and not classes:
             problems.append(
                 f"{where} has no validation speakers to choose the epoch. Add some, or use "

@@ -6,8 +6,6 @@ from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
 
-import numpy as np
-
 from depool_stats.corpora.corpus import Corpus
 from depool_stats.features.cache import digest_of, speech_digest
 from depool_stats.metrics.definitions import PRIMARY_METRIC
@@ -15,7 +13,7 @@ from depool_stats.models.specification import Architecture, Recipe
 from depool_stats.results import record
 from depool_stats.splits import SEEDS_PER_HALVING, Split
 from depool_stats.sweeps.grid.feature_sets import FeatureSet
-from depool_stats.sweeps.grid.given_splits import groups_of, read_splits
+from depool_stats.sweeps.grid.given_splits import read_splits
 from depool_stats.sweeps.study import Study
 
 _LIBRARIES = ("av", "numpy", "pandas", "ray", "scipy", "soundfile", "soxr", "torch", "transformers")
@@ -28,9 +26,8 @@ def inputs_of(
     design, inputs = study.design, {}
     given = read_splits(study.splits.expanduser(), corpora, seeds, design) if study.splits else {}
     for corpus in corpora:
-        labels, groups = np.array([each.label for each in corpus.speakers]), groups_of(corpus)
-        splits = given.get(corpus.name) or design.splits(labels, seeds, groups)
-        splits |= design.half_splits(labels, halvings * SEEDS_PER_HALVING, groups)
+        splits = given.get(corpus.name) or design.splits(corpus.labels, seeds, corpus.groups)
+        splits |= design.half_splits(corpus.labels, halvings * SEEDS_PER_HALVING, corpus.groups)
         inputs[corpus.name] = _inputs(corpus, splits)
     return inputs
 
@@ -73,7 +70,7 @@ def record_of(
         name: record.CorpusRecord(
             digest=digest_of({n: (s.label, s.digests) for n, s in inputs[name].speakers.items()}),
             speakers=len(corpus.speakers),
-            positives=int(inputs[name].labels.sum()),
+            positives=int(corpus.labels.sum()),
             backbones=[each.backbone.name for each in feature_sets if each.corpus.name == name],
             corrections=list(corpus.corrections),
         )

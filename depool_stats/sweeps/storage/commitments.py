@@ -5,7 +5,7 @@ from depool_stats.results.record import SettingsRecord
 from depool_stats.results.ties import architecture_digest
 from depool_stats.stats.design.chance import CHANCE
 from depool_stats.sweeps.study import Study
-from depool_stats.tabular.columns import quoted
+from depool_stats.text import quoted
 
 
 def committed(now: SettingsRecord, study: Study, first: SettingsRecord | None) -> SettingsRecord:

@@ -8,7 +8,7 @@ from depool_stats.errors import InputError
 from depool_stats.models.specification import Architecture
 from depool_stats.results.record import Failure, Inputs, Record, RunKey, SettingsRecord
 from depool_stats.results.ties import architecture_digest, features_digest, runs_by_tie, ties_of
-from depool_stats.tabular.columns import quoted
+from depool_stats.text import quoted
 
 _MAY_CHANGE = {"seeds", "backbones", "architectures", "halvings", "metric", "against"}
 

@@ -7,7 +7,7 @@ from depool_stats.errors import InputError
 from depool_stats.models.specification import Architecture
 from depool_stats.results.record import Record, RunKey
 from depool_stats.results.ties import ties_of
-from depool_stats.tabular.columns import quoted
+from depool_stats.text import quoted
 
 
 @dataclass(frozen=True)
