@@ -1,6 +1,7 @@
 """`depool-stats cache`."""
 
 import argparse
+from pathlib import Path
 
 from depool_stats.console import say
 from depool_stats.errors import InputError
@@ -19,9 +20,7 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
     parser.set_defaults(run=run)
 
 
-def run(namespace: argparse.Namespace) -> int:
-    from pathlib import Path
-
+def run(namespace: argparse.Namespace) -> None:
     from rich.filesize import decimal
 
     from depool_stats.features.cache import Cache
@@ -50,4 +49,3 @@ def run(namespace: argparse.Namespace) -> int:
             cache.clear(each)
     verb = "Removed" if namespace.action == "clear" else "In all"
     say(f"{verb}: {decimal(total)} of features in {cache.root}")
-    return 0

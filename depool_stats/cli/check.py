@@ -3,7 +3,9 @@
 import argparse
 from pathlib import Path
 
+from depool_stats.console import say, tell
 from depool_stats.corpora.options import CorpusOptions
+from depool_stats.errors import InputError
 from depool_stats.tabular.columns import parse_pairs
 
 
@@ -63,11 +65,9 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
     parser.set_defaults(run=run)
 
 
-def run(namespace: argparse.Namespace) -> int:
-    from depool_stats.console import say, tell
+def run(namespace: argparse.Namespace) -> None:
     from depool_stats.corpora.describing import as_json, as_summary, write_manifest
     from depool_stats.corpora.loading import inspect_corpora, refuse_problems
-    from depool_stats.errors import InputError
 
     target = namespace.write_manifest
     if target is not None:
@@ -85,4 +85,3 @@ def run(namespace: argparse.Namespace) -> int:
         caveat = ", without the files and speakers that could not be read" if found.problems else ""
         tell(f"Wrote {target}{caveat}.")
     refuse_problems([found])
-    return 0

@@ -1,6 +1,7 @@
 """`depool-stats node`."""
 
 import argparse
+from contextlib import suppress
 
 
 def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -15,12 +16,9 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
     parser.set_defaults(run=run)
 
 
-def run(namespace: argparse.Namespace) -> int:
-    from contextlib import suppress
-
+def run(namespace: argparse.Namespace) -> None:
     from depool_stats.sweeps.execution.node import serve
     from depool_stats.sweeps.execution.stopping import stoppable
 
     with suppress(KeyboardInterrupt), stoppable():
         serve(namespace.address, head=namespace.head, cpus=namespace.cpus)
-    return 0

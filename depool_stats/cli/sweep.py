@@ -87,10 +87,9 @@ def run_sweep(namespace: argparse.Namespace) -> int:
     return 0
 
 
-def run_extract(namespace: argparse.Namespace) -> int:
+def run_extract(namespace: argparse.Namespace) -> None:
     from depool_stats.sweeps.driver import run_extraction
 
     folder = run_extraction(_study(namespace), dry_run=namespace.dry_run)
     if not namespace.dry_run:
         say(f"The features are in {folder}.")
-    return 0

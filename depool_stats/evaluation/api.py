@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from depool_stats.errors import InputError
 from depool_stats.evaluation.copies import refuse_copies
-from depool_stats.evaluation.rows import Rows, fixed_split, read_rows
+from depool_stats.evaluation.rows import Rows, fixed_split, read_rows, take_rows
 from depool_stats.metrics.definitions import METRICS, PRIMARY_METRIC
 from depool_stats.metrics.names import exact_metric
 from depool_stats.results.bundle import Results
@@ -64,7 +64,7 @@ def evaluate(
     tabulation = Tabulation(split, list(rows.features), systems, design, target=target)
     for name, corpus in split.items():
         for backbone in rows.features:
-            features = rows.features_of(backbone, members[name])
+            features = take_rows(rows.features[backbone], members[name])
             for seed, history in fitted(learner, features, corpus.labels, corpus.splits).items():
                 if history.only_orders is not None and METRICS[metric].needs_probabilities:
                     _refuse_scores(np.array(systems)[history.only_orders].tolist(), metric)

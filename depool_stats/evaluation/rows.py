@@ -41,9 +41,6 @@ class Rows:
         names = self.corpora[self.labelled]
         return {name: self.labelled[names == name] for name in dict.fromkeys(names)}
 
-    def features_of(self, backbone: str, rows: np.ndarray) -> Any:
-        return take_rows(self.features[backbone], rows)
-
 
 def take_rows(features: Any, rows: np.ndarray) -> Any:
     return features.iloc[rows] if isinstance(features, pd.DataFrame | pd.Series) else features[rows]

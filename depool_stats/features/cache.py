@@ -59,8 +59,8 @@ class Extractor:
 class Cache:
     """Stored features. Sweeps may share them: a name fixes its content, and writes are atomic."""
 
-    def __init__(self, root: Path | None = None) -> None:
-        chosen = root or os.environ.get("DEPOOL_STATS_CACHE") or user_cache_path("depool-stats")
+    def __init__(self) -> None:
+        chosen = os.environ.get("DEPOOL_STATS_CACHE") or user_cache_path("depool-stats")
         self.root = Path(chosen).expanduser().resolve()
         self.features = self.root / f"features-v{FORMAT_VERSION}"
         self.demo = self.root / "demo-corpora"

@@ -24,10 +24,6 @@ class Entry:
     variance: np.ndarray
     deviations: np.ndarray  # float32, or int16 holding bfloat16, which NumPy lacks
 
-    @property
-    def clips(self) -> int:
-        return int(self.deviations.shape[1])
-
     def pack(self) -> bytes:
         header = _HEADER.pack(_MAGIC, *self.deviations.shape, self.deviations.itemsize)
         arrays = (self.mean, self.variance, self.deviations)

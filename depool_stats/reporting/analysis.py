@@ -11,7 +11,7 @@ from depool_stats.errors import InputError
 from depool_stats.metrics.definitions import BENCHMARK_METRICS, METRICS, PRIMARY_METRIC
 from depool_stats.metrics.names import metric_label
 from depool_stats.reporting.abridging import abridged
-from depool_stats.reporting.sharing import corrected_speakers, provenance, public_names, shareable
+from depool_stats.reporting.sharing import corrected_speakers, public_names, shareable
 from depool_stats.results.bundle import Results
 from depool_stats.results.importing.metric import score_columns
 from depool_stats.stats.design.chance import CHANCE
@@ -125,10 +125,6 @@ class Analysis:
         """The architecture that each variant varies."""
         architectures = self.results.study.settings.architectures if self.results.study else []
         return {each.name: each.variant_of for each in architectures if each.variant_of}
-
-    @property
-    def provenance(self) -> dict[str, Any] | None:
-        return provenance(self.results.study) if self.results.study else None
 
     @property
     def label(self) -> str:

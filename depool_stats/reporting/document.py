@@ -24,11 +24,6 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Paragraph:
-    text: str
-
-
-@dataclass(frozen=True)
 class Points:
     """Sentences that are easier to scan as a list."""
 
@@ -75,7 +70,7 @@ class Figure:
     draw: Callable[[], "matplotlib.figure.Figure"]
 
 
-Block = Paragraph | Points | Table | Figure
+Block = str | Points | Table | Figure  # plain text is a paragraph
 
 
 @dataclass(frozen=True)

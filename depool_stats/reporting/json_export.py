@@ -11,11 +11,11 @@ from depool_stats.ledger import GENERATOR
 from depool_stats.reporting.abridging import MOST_CONTRAST_ROWS, MOST_PAIR_ROWS, abridged
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import DISCLAIMER, Document
+from depool_stats.reporting.sharing import provenance
 
 FORMAT_VERSION = 1
 _MODELS = ["ranking", "backbones", "survival", "plan", "collapse", "scores", "means", "unscored"]
 _DIAGNOSTICS = ["diagnosis", "routing", "remedies", "optimism", "shortcuts", "layers"]
-_PARTS = [*_MODELS, *_DIAGNOSTICS, "provenance"]
 _PAIR_TABLES = dict.fromkeys(["ranking", "backbones", "survival"], ("pairs", MOST_PAIR_ROWS))
 _PAIR_TABLES |= dict.fromkeys(["collapse", "scores"], ("contrasts", MOST_CONTRAST_ROWS))
 
@@ -36,13 +36,14 @@ def json_text(found: Analysis, document: Document) -> str:
         "notes": found.results.notes,
         "abridged": cut,
         **parts,
+        "provenance": provenance(found.results.study) if found.results.study else None,
     }
     return _encoded(content) + "\n"
 
 
 def _parts(found: Analysis) -> tuple[dict[str, Any], dict[str, int]]:
     """The results by name, and how many rows each table had that is cut or left out."""
-    parts = {name: _fields(getattr(found, name)) for name in _PARTS}
+    parts = {name: _fields(getattr(found, name)) for name in _MODELS + _DIAGNOSTICS}
     cut = {}
     for name, (key, most) in _PAIR_TABLES.items():
         if parts[name] is not None:

@@ -4,15 +4,7 @@ import re
 from collections.abc import Iterable
 from string import ascii_uppercase
 
-from depool_stats.reporting.document import (
-    DISCLAIMER,
-    Block,
-    Document,
-    Figure,
-    Paragraph,
-    Points,
-    Table,
-)
+from depool_stats.reporting.document import DISCLAIMER, Block, Document, Figure, Points, Table
 from depool_stats.reporting.tables import split_interval
 
 _ESCAPES = str.maketrans(
@@ -149,8 +141,8 @@ def _spellings(text: str) -> list[str]:
 
 def _block(block: Block, document: Document) -> str:
     match block:
-        case Paragraph():
-            return escape(block.text)
+        case str():
+            return escape(block)
         case Points():
             items = [rf"\item {escape(item)}" for item in block.items]
             start = r"\begin{itemize}\setlength{\parskip}{0pt}"

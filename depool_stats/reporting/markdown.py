@@ -3,15 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from depool_stats.reporting.document import (
-    DISCLAIMER,
-    Block,
-    Document,
-    Figure,
-    Paragraph,
-    Points,
-    Table,
-)
+from depool_stats.reporting.document import DISCLAIMER, Block, Document, Figure, Points, Table
 
 # An interval in brackets is left alone: brackets make a link only before "(", "[" or ":".
 _MARKUP = re.compile(r"[\\`*_<>|$~&#]|\](?=[(\[:])|^[-+=]|(?<=^\d)[.)](?= )|(?<=^\d\d)[.)](?= )")
@@ -44,8 +36,8 @@ def markdown_report(document: Document) -> str:
 
 def _block(block: Block, document: Document) -> str:
     match block:
-        case Paragraph():
-            return escape(block.text)
+        case str():
+            return escape(block)
         case Points():
             return "\n".join(f"- {escape(item)}" for item in block.items)
         case Figure():

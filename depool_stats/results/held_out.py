@@ -101,22 +101,18 @@ class HeldOut:
         """[run]: each metric on the test fold, and whether the run collapsed."""
         decisions = [self.target.decisions(a.predictions, a.thresholds) for a in (validation, test)]
         scores = self._scores(TEST, test.predictions[:, None], decisions[TEST][:, None])
-        collapsed = self.target.collapsed(
-            np.hstack(decisions), np.hstack(self.present.swapaxes(0, 1))
-        )
-        held_out = np.where(self.diverged_at == 0, collapsed, np.nan)
-        return {name: each[:, 0] for name, each in scores.items()} | {
-            "collapsed_held_out": held_out
-        }
+        present = np.hstack(self.present.swapaxes(0, 1))
+        collapsed = self.target.collapsed(np.hstack(decisions), present)
+        scores = {name: each[:, 0] for name, each in scores.items()}
+        return scores | {"collapsed_held_out": np.where(self.diverged_at == 0, collapsed, np.nan)}
 
     def scores_by_epoch(self, fold: int, thresholds: np.ndarray) -> dict[str, np.ndarray]:
         """[run, epoch]: each metric on one fold, at thresholds [run, epoch]."""
         predictions = self.predictions[:, :, fold]
         if self.own_decisions is not None:
             return self._scores(fold, predictions, self.own_decisions[:, :, fold])
-        return self._scores(
-            fold, predictions, self.target.decisions(predictions, thresholds[..., None])
-        )
+        decisions = self.target.decisions(predictions, thresholds[..., None])
+        return self._scores(fold, predictions, decisions)
 
     def spread(self) -> np.ndarray:
         """[run, epoch]: the standard deviation of the predictions for both folds."""

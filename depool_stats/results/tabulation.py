@@ -59,6 +59,7 @@ class Tabulation:
         target: Target = BINARY,
     ) -> None:
         self.corpora, self.design, self.target = corpora, design, target
+        self.grouped = any(each.groups is not None for each in corpora.values())
         self.tuned = np.array([name in tuned for name in architectures])
         seeds = sorted({seed for corpus in corpora.values() for seed in corpus.splits})
         # A run is known by its place in this grid, counted row by row.
@@ -202,7 +203,7 @@ class Tabulation:
         if table == "runs" and not np.isnan(own["epoch"]).any():
             own |= {name: own[name].astype(int) for name in schema.WHOLE_COLUMNS}
         names = list(schema.COLUMNS[table])
-        if "speaker" in names and any(each.groups is not None for each in self.corpora.values()):
+        if "speaker" in names and self.grouped:
             names.insert(names.index("speaker") + 1, "group")
         if not self.only_probabilities:
             names = [name for name in names if not name.endswith(_NEED_PROBABILITIES)]
@@ -232,17 +233,11 @@ class Tabulation:
         corpus_of, split_of, seeds_of = (
             _column(each).take(rows) for each in zip(*keys, strict=True)
         )
-        speaker = self._values("speaker").take(np.concatenate(speakers))
-        columns = (
-            corpus_of,
-            speaker,
-            split_of,
-            _column(ROLES).take(np.concatenate(roles)),
-            seeds_of,
-        )
+        who, role_of = np.concatenate(speakers), _column(ROLES).take(np.concatenate(roles))
+        columns = corpus_of, self._values("speaker").take(who), split_of, role_of, seeds_of
         table = pd.DataFrame(dict(zip(schema.SPLIT_COLUMNS, columns, strict=True)), copy=False)
-        if any(each.groups is not None for each in self.corpora.values()):
-            table["group"] = self._values("group").take(np.concatenate(speakers))
+        if self.grouped:
+            table["group"] = self._values("group").take(who)
         return table
 
     def _values(self, column: str) -> Any:

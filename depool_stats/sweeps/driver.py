@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from depool_stats.console import say, tell
 from depool_stats.errors import OperationError
-from depool_stats.features.cache import Cache
 from depool_stats.reporting.destination import withdraw_report
 from depool_stats.results.bundle import Results
 from depool_stats.results.folder import read_sweep
@@ -171,12 +170,12 @@ def _in_precision(feature_sets: list[FeatureSet], arithmetic: Arithmetic) -> lis
 
 
 def forecast_sweep(study: Study, revision: Revision) -> str:
-    return _Sweep(study, revision, Engine(study, Cache(), dry_run=True)).forecast()
+    return _Sweep(study, revision, Engine(study, dry_run=True)).forecast()
 
 
 def run_sweep(study: Study, revision: Revision, *, with_report: bool = True) -> Outcome:
     with stoppable(), claimed(study.folder):
-        engine = Engine(study, Cache(), dry_run=False)
+        engine = Engine(study, dry_run=False)
         with closing(engine.pool):
             sweep = _Sweep(study, revision, engine)
             tell(sweep.forecast())
@@ -192,10 +191,9 @@ def run_sweep(study: Study, revision: Revision, *, with_report: bool = True) -> 
 
 
 def run_extraction(study: Study, *, dry_run: bool = False) -> Path:
-    cache = Cache()
-    engine = Engine(study, cache, dry_run=dry_run)
+    engine = Engine(study, dry_run=dry_run)
     with stoppable(), closing(engine.pool):
-        found = feature_sets_of(study, corpora_of(study, cache), cache, {})
+        found = feature_sets_of(study, corpora_of(study, engine.cache), engine.cache, {})
         feature_sets = _in_precision(found, engine.resolve(found, None))
         needs = "\n".join(describe_corpora(feature_sets) + describe_needs(feature_sets, []))
         if dry_run:
@@ -205,4 +203,4 @@ def run_extraction(study: Study, *, dry_run: bool = False) -> Path:
             if faults := engine.extract(engine.prepared(feature_sets, feature_sets)):
                 failed = "".join(f"\n  - {task}: {fault.cause}" for task, fault in faults)
                 raise OperationError(f"The rest is in the cache, but these failed:{failed}")
-    return cache.root
+    return engine.cache.root

@@ -3,9 +3,8 @@
 from depool_stats.metrics.names import metric_label
 from depool_stats.reporting import tables
 from depool_stats.reporting.analysis import Analysis
-from depool_stats.reporting.document import Block, Omission, Paragraph, Section, Table
+from depool_stats.reporting.document import Block, Omission, Section, Table
 from depool_stats.stats.ranking.result import Ranking
-from depool_stats.stats.wording.scope import confidence, risk
 from depool_stats.text import listed
 
 TITLE = "Against chance"
@@ -19,10 +18,10 @@ def section(found: Analysis) -> Section | Omission:
     ranking = found.ranking
     if ranking is None or ranking.chance is None:
         return Omission(TITLE, found.reasons.get("ranking", _UNTESTED))
-    blocks: list[Block] = [Paragraph(verdict(found, ranking)), _table(found, ranking, "chance")]
+    blocks: list[Block] = [verdict(found, ranking), _table(found, ranking, "chance")]
     if (backbones := found.backbones) is not None and backbones.chance is not None:
         blocks += [
-            Paragraph(verdict(found, backbones)),
+            verdict(found, backbones),
             _table(found, backbones, "backbone-chance"),
         ]
     return Section("chance", TITLE, blocks)
@@ -65,8 +64,8 @@ def _table(found: Analysis, ranking: Ranking, name: str) -> Table:
     }
     caption = (
         f"Each {ranking.factor}'s {metric_label(tested)} against the best answer that ignores the "
-        f"speaker. The {confidence(ranking.alpha)} intervals hold together, with a "
-        f"{risk(ranking.alpha)} risk of their own, over {ranking.covers}."
+        f"speaker. The {found.confidence} intervals hold together, with a "
+        f"{found.risk} risk of their own, over {ranking.covers}."
     )
     if tested != ranking.metric:
         caption += f" One answer for all is perfect in {ranking.label}, so that cannot be tested."

@@ -4,15 +4,7 @@ import pandas as pd
 
 from depool_stats.reporting import charts, tables
 from depool_stats.reporting.analysis import Analysis
-from depool_stats.reporting.document import (
-    Block,
-    Figure,
-    Omission,
-    Paragraph,
-    Points,
-    Section,
-    Table,
-)
+from depool_stats.reporting.document import Block, Figure, Omission, Points, Section, Table
 from depool_stats.stats.diagnostics.causes import Diagnosis
 from depool_stats.stats.diagnostics.routing import Routing
 from depool_stats.text import counted, listed, percent
@@ -46,7 +38,7 @@ def section(found: Analysis) -> Section | Omission:
         blocks += _onset(found, diagnosis)
     blocks.append(_causes(diagnosis.causes))
     if found.routing is not None:
-        blocks.append(Paragraph(_routing_sentences(found.routing)))
+        blocks.append(_routing_sentences(found.routing))
         blocks += [_routing(found.routing.table)] if len(found.routing.table) else []
     blocks += [_traces(diagnosis.traces)] if len(diagnosis.traces) else []
     blocks.append(_runs(found, diagnosis.runs))

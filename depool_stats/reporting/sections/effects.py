@@ -5,7 +5,7 @@ import pandas as pd
 
 from depool_stats.reporting import charts, tables
 from depool_stats.reporting.analysis import Analysis
-from depool_stats.reporting.document import Block, Figure, Omission, Paragraph, Section, Table
+from depool_stats.reporting.document import Block, Figure, Omission, Section, Table
 from depool_stats.stats.effects.result import CollapseModel, ScoreModel
 from depool_stats.stats.wording.effects import luck_sentences
 from depool_stats.stats.wording.notes import Note, Remark
@@ -32,7 +32,7 @@ def section(found: Analysis) -> Section | Omission:
         about = f"What makes runs differ in {found.ranking.label}?"
         luck = luck_sentences(found.scores)
         if luck:
-            blocks.append(Paragraph(" ".join([about, *luck])))
+            blocks.append(" ".join([about, *luck]))
     if shares:
         blocks.append(_share_figure(found, shares))
     if len(odds) and odds["low"].notna().any():
@@ -47,7 +47,7 @@ def section(found: Analysis) -> Section | Omission:
     said = [*said, Note.of(Remark.COLLAPSE_UNKNOWN)]
     unsaid = [note for note in notes if note not in said]
     if unsaid:
-        blocks.append(Paragraph(" ".join(unsaid)))
+        blocks.append(" ".join(unsaid))
     return Section("sources", TITLE, blocks)
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from depool_stats.reporting import charts, tables
 from depool_stats.reporting.analysis import Analysis
-from depool_stats.reporting.document import Block, Figure, Omission, Paragraph, Section
+from depool_stats.reporting.document import Block, Figure, Omission, Section
 from depool_stats.text import percent
 
 TITLE = "Layer weights"
@@ -24,7 +24,7 @@ def section(found: Analysis) -> Section | Omission:
             " So the weights stay near their equal start, and say little about which layer is best."
         )
     text += " A layer counts by its weight times its scale, so weights alone do not rank layers."
-    blocks: list[Block] = [Paragraph(text)]
+    blocks: list[Block] = [text]
     panels = list(layers.groupby("backbone", sort=False))[: charts.MOST_PANELS]
     blocks += [_figure(number, *panel) for number, panel in enumerate(panels, 1)]
     keys = [*found.varying("corpus"), "backbone"]

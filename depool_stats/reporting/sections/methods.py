@@ -8,7 +8,7 @@ from depool_stats import __version__
 from depool_stats.models.specification import Architecture
 from depool_stats.reporting import tables
 from depool_stats.reporting.analysis import Analysis
-from depool_stats.reporting.document import SYNTHETIC, Block, Paragraph, Points, Section, Table
+from depool_stats.reporting.document import SYNTHETIC, Block, Points, Section, Table
 from depool_stats.results.record import StudyRecord
 from depool_stats.splits import PASSES_PER_DRAW
 from depool_stats.stats.ranking.result import Ranking
@@ -40,9 +40,9 @@ def section(found: Analysis) -> Section:
     study = found.results.study
     sentences = [SYNTHETIC] if found.results.synthetic else []
     sentences += _training(found, study) if study else _imported(found)
-    blocks: list[Block] = [Paragraph(" ".join([*sentences, *_statistics(found)]))]
+    blocks: list[Block] = [" ".join([*sentences, *_statistics(found)])]
     if found.results.notes:
-        blocks += [Paragraph("Notes on the input:"), Points(found.results.notes)]
+        blocks += ["Notes on the input:", Points(found.results.notes)]
     if study:
         blocks += [*_corrections(study), _provenance(study)]
     return Section("methods", TITLE, blocks)

@@ -3,7 +3,7 @@
 from depool_stats.metrics.names import metric_label, metric_named
 from depool_stats.reporting import tables
 from depool_stats.reporting.analysis import Analysis
-from depool_stats.reporting.document import Omission, Paragraph, Section
+from depool_stats.reporting.document import Omission, Section
 from depool_stats.stats.diagnostics.optimism import Optimism
 from depool_stats.text import listed, number
 
@@ -37,7 +37,7 @@ def section(found: Analysis) -> Section | Omission:
         caption += f" Each gain has its own {found.confidence} interval."
     labels = {"metric": rows["metric"].map(metric_label), "architecture": rows["architecture"]}
     table = tables.build("optimism", caption, rows, labels, values)
-    return Section("optimism", TITLE, [Paragraph(" ".join([opening, *sentences])), table])
+    return Section("optimism", TITLE, [" ".join([opening, *sentences]), table])
 
 
 def sentence(found: Analysis, optimism: Optimism, metric: str) -> str:

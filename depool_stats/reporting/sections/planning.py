@@ -2,7 +2,7 @@
 
 from depool_stats.reporting import tables
 from depool_stats.reporting.analysis import Analysis
-from depool_stats.reporting.document import Omission, Paragraph, Section
+from depool_stats.reporting.document import Omission, Section
 from depool_stats.text import percent
 
 TITLE = "What to run next"
@@ -27,4 +27,4 @@ def section(found: Analysis) -> Section | Omission:
         f"in {plan.label}, and the difference found 4 times in 5."
     )
     table = tables.build("plan", caption, rows, labels, values, folded=True)
-    return Section("plan", TITLE, [Paragraph(" ".join(plan.sentences)), table])
+    return Section("plan", TITLE, [" ".join(plan.sentences), table])

@@ -6,10 +6,9 @@ import pandas as pd
 from depool_stats.reporting import charts, tables
 from depool_stats.reporting.abridging import ABRIDGED, abridged
 from depool_stats.reporting.analysis import Analysis
-from depool_stats.reporting.document import Block, Figure, Omission, Paragraph, Section, Table
+from depool_stats.reporting.document import Block, Figure, Omission, Section, Table
 from depool_stats.reporting.sections import chance
 from depool_stats.stats.ranking.result import Ranking, turned
-from depool_stats.stats.wording.scope import confidence
 from depool_stats.text import listed, percent
 
 TITLE = "Ranking"
@@ -19,9 +18,9 @@ def section(found: Analysis) -> Section | Omission:
     ranking = found.ranking
     if ranking is None:
         return Omission(TITLE, found.reasons["ranking"])
-    blocks = [_opening(found, ranking)]
+    blocks: list[Block] = [_opening(found, ranking)]
     if notes := [*_folds(found), *ranking.notes]:
-        blocks.append(Paragraph(" ".join(notes)))
+        blocks.append(" ".join(notes))
     if len(ranking.table) > 1:
         blocks += _figures(found, ranking)
     blocks += _tables(found, ranking, "")
@@ -55,9 +54,9 @@ def _has_ranks(found: Analysis, ranking: Ranking) -> bool:
     return ranking.measured and every_pair and _compared(found, ranking)
 
 
-def _opening(found: Analysis, ranking: Ranking) -> Block:
+def _opening(found: Analysis, ranking: Ranking) -> str:
     after = ranking.guarantee if _compared(found, ranking) else "No order is given."
-    return Paragraph(f"{headline(found, ranking)} {after}")
+    return f"{headline(found, ranking)} {after}"
 
 
 def _folds(found: Analysis) -> list[str]:
@@ -115,7 +114,7 @@ def _ranks(found: Analysis, ranking: Ranking, name: str) -> Table:
         rows = rows.drop(columns=["mean_rank", "rank_low", "rank_high", "p_best"])
     if ranking.measured:
         values[label] = tables.with_interval(rows, "estimate")
-        caption += f", with {confidence(ranking.alpha)} intervals over {ranking.covers}."
+        caption += f", with {found.confidence} intervals over {ranking.covers}."
     else:
         caption += f". {ranking.guarantee}"
     if _has_ranks(found, ranking):

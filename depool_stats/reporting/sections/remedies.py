@@ -6,7 +6,7 @@ import pandas as pd
 
 from depool_stats.reporting import charts, tables
 from depool_stats.reporting.analysis import Analysis
-from depool_stats.reporting.document import Block, Figure, Omission, Paragraph, Section, Table
+from depool_stats.reporting.document import Block, Figure, Omission, Section, Table
 from depool_stats.stats.ranking.result import Ranking
 from depool_stats.text import listed, number, percent
 
@@ -33,7 +33,7 @@ def section(found: Analysis) -> Section | Omission:
         f"{verdicts(found, rows, found.ranking)} A variant runs on the same seeds and splits as "
         "the architecture that it varies, so the effects are paired."
     )
-    blocks: list[Block] = [Paragraph(text)]
+    blocks: list[Block] = [text]
     if found.ranking.measured:
         blocks += _figures(found, rows.head(charts.MOST_ROWS), found.ranking)
     return Section("remedies", TITLE, [*blocks, _table(found, rows, found.ranking)])

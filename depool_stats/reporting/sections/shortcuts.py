@@ -4,7 +4,7 @@ import pandas as pd
 
 from depool_stats.reporting import tables
 from depool_stats.reporting.analysis import Analysis
-from depool_stats.reporting.document import Block, Omission, Paragraph, Section, Table
+from depool_stats.reporting.document import Block, Omission, Section, Table
 from depool_stats.text import listed
 
 TITLE = "Shortcuts"
@@ -34,7 +34,7 @@ def section(found: Analysis) -> Section | Omission:
         caption += " One speaker, drawn at random, stands for each group."
     labels = rows[[*found.varying("corpus"), "attribute"]]
     blocks: list[Block] = [
-        Paragraph(text),
+        text,
         tables.build("shortcuts", caption, rows, labels, values, marked=("yes",)),
     ]
     if len(subgroups):

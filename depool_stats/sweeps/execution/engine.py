@@ -27,8 +27,8 @@ GPU_CONTEXT_BYTES = 1e9
 
 
 class Engine:
-    def __init__(self, study: Study, cache: Cache, *, dry_run: bool) -> None:
-        self.study, self.cache = study, cache
+    def __init__(self, study: Study, *, dry_run: bool) -> None:
+        self.study, self.cache = study, Cache()
         in_process = dry_run or study.workers == 0
         self.pool = Pool() if in_process else ActorPool(study.workers, study.ray_address)
         self.dry_run = dry_run  # perhaps on a login node, which is not where the work will be

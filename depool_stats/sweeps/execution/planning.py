@@ -22,11 +22,8 @@ def plan_extractions(feature_sets: Sequence[FeatureSet], device: str) -> list[Ex
     """Tasks for the speech that is not cached. Speech that two corpora share is extracted once."""
     tasks, planned = [], set()
     for features in feature_sets:
-        extractor, name, folder = (
-            features.extractor,
-            features.backbone.name,
-            features.backbone.folder,
-        )
+        extractor = features.extractor
+        name, folder = features.backbone.name, features.backbone.folder
         files = {path.name: path for path in checkpoint_files(folder)} if folder else {}
         speakers = {
             speech: replace(each, ready=tuple(p for p in each.ready if p.backbone == name))
@@ -69,11 +66,9 @@ def plan_units(features: FeatureSet, record: Record, missing: Mapping[RunKey, st
         precision=settings.precision,
         held_files={key: features.cache.path(key) for key in keys},
     )
-    splits = inputs.splits_by_seed()
+    splits, seeds = inputs.splits_by_seed(), record.seeds(features.corpus.name)
     blocks: dict[tuple[int, tuple[Architecture, ...]], dict[int, Split]] = defaultdict(dict)
-    for family, seed in product(
-        _families(settings.architectures), record.seeds(features.corpus.name)
-    ):
+    for family, seed in product(_families(settings.architectures), seeds):
         if wanted := tuple(a for a in family if RunKey(*features.names, a.name, seed) in missing):
             # A run in a half has half the work, so a block holds twice as many.
             size = SEEDS_PER_BLOCK[settings.device] * (1 if splits[seed].half is None else 2)
