@@ -1,10 +1,9 @@
 """`depool-stats compare`: one pair, in a few sentences."""
 
 import argparse
-from pathlib import Path
 
-from depool_stats.cli.sources import add_source_options, load_sources
-from depool_stats.cli.verdicts import add_verdict_options, verdict_options
+from depool_stats.cli.sources import add_sources, load_sources
+from depool_stats.cli.verdicts import verdict_options
 from depool_stats.console import say
 
 
@@ -18,14 +17,6 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
     parser.add_argument("a", metavar="A", help="the one that the verdict is about")
     parser.add_argument("b", metavar="B", help="the one that it is set against, or chance")
     parser.set_defaults(run=run)
-
-
-def add_sources(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "sources", nargs="+", type=Path, metavar="SOURCE", help="a sweep's folder, or any results"
-    )
-    add_verdict_options(parser)
-    add_source_options(parser)
 
 
 def run(options: argparse.Namespace) -> None:

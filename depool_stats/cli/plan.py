@@ -2,8 +2,7 @@
 
 import argparse
 
-from depool_stats.cli.compare import add_sources
-from depool_stats.cli.sources import load_sources
+from depool_stats.cli.sources import add_sources, load_sources
 from depool_stats.cli.verdicts import verdict_options
 from depool_stats.console import say
 

@@ -5,13 +5,22 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from depool_stats.cli.verdicts import add_verdict_options
 from depool_stats.console import tell
 from depool_stats.errors import InputError
-from depool_stats.tabular.columns import parse_pairs
+from depool_stats.tabular.options import parse_pairs
 from depool_stats.text import counted
 
 if TYPE_CHECKING:
     from depool_stats.results.bundle import Results
+
+
+def add_sources(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "sources", nargs="+", type=Path, metavar="SOURCE", help="a sweep's folder, or any results"
+    )
+    add_verdict_options(parser)
+    add_source_options(parser)
 
 
 def add_source_options(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
-from depool_stats.cli.check import add_corpus_options, corpus_options
+from depool_stats.cli.corpus_options import add_corpus_options, corpus_options
 from depool_stats.console import say, tell
 
 if TYPE_CHECKING:

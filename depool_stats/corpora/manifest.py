@@ -2,11 +2,6 @@
 
 import math
 import os
-import re
-from collections import defaultdict
-from collections.abc import Callable
-from contextlib import suppress
-from functools import cache, partial
 from pathlib import Path
 
 import pandas as pd
@@ -16,6 +11,7 @@ from depool_stats.corpora.corpus import SPEAKER_COLUMNS
 from depool_stats.corpora.groups import read_groups
 from depool_stats.corpora.listing import ListedFile, ListedSpeaker, Listing
 from depool_stats.corpora.options import CorpusOptions
+from depool_stats.corpora.paths import locate_all
 from depool_stats.corpora.probing import holds_features, probe_all
 from depool_stats.corpora.roles import (
     KNOWN_NAMES,
@@ -75,8 +71,7 @@ def _drop_incomplete_rows(manifest: Manifest) -> None:
 def _add_files(manifest: Manifest, folder: Path) -> None:
     """List each row's file, span and channel under its speaker."""
     listing, table = manifest.listing, manifest.table
-    locate = cache(partial(_locate, folder, names_in=cache(_names_in)))
-    files, channels = map(locate, manifest.cells("path")), read_channels(manifest)
+    files, channels = locate_all(folder, manifest.cells("path")), read_channels(manifest)
     tracks = [
         (file, None if holds_features(file) else channel)
         for file, channel in zip(files, channels, strict=True)
@@ -92,31 +87,6 @@ def _add_files(manifest: Manifest, folder: Path) -> None:
         backbone = (backbone or DEFAULT_BACKBONE) if holds_features(file) else None
         entry = ListedFile(file, start, None if math.isnan(end) else end, backbone, channel)
         listing.speakers.setdefault(speaker, ListedSpeaker(None)).entries.append(entry)
-
-
-def _names_in(folder: Path) -> dict[str, list[str]]:
-    """The folder's files, by their names without letter case or accent form."""
-    names = defaultdict(list)
-    with suppress(OSError):
-        for each in folder.iterdir():
-            names[loosely(each.name)].append(each.name)
-    return names
-
-
-def _locate(folder: Path, written: str, names_in: Callable[[Path], dict[str, list[str]]]) -> Path:
-    """Find a file as Windows or macOS would: either slash, any letter case, either accent form."""
-    literal = folder / os.path.expanduser(written)  # noqa: PTH111 (which raises on `~nobody`)
-    if os.path.exists(literal):  # noqa: PTH110 (which raises on a name that is too long)
-        return literal
-    wanted = folder / written.replace("\\", "/")
-    found = Path(wanted.anchor)
-    for part in wanted.parts[1:]:
-        if not os.path.exists(found / part):  # noqa: PTH110
-            if len(alike := names_in(found).get(loosely(part), [])) != 1:
-                return Path(written) if re.match(r"[A-Za-z]:[\\/]", written) else wanted
-            part = alike[0]
-        found /= part
-    return found
 
 
 def _refuse_lookalikes(listing: Listing) -> None:

@@ -11,7 +11,7 @@ import pandas as pd
 from depool_stats.corpora.listing import Listing
 from depool_stats.errors import InputError
 from depool_stats.tabular.columns import find_column, fold, named_column
-from depool_stats.tabular.people import SIDES, SPEAKER_NAMES
+from depool_stats.tabular.people import SPEAKER_NAMES
 from depool_stats.text import quoted
 
 # Names of time are a stem with an optional subject before it and unit after it: `seg_start_ms`.
@@ -78,6 +78,7 @@ _WEAK_HINTS = {
 _NEUTRAL_WORDS = {*_SUBJECTS, *UNITS, "audio", "speech", "speaker"}.union(*_WEAK_HINTS.values())
 _OF_A_LIFE = re.compile("age|(year|yr|month|week|day|date)s?")
 _SPLIT_WORDS = {"split", "splits", "fold", "partition"}
+_PARTS = {"train", "training", "dev", "devel", "development", "val", "valid", "validation", "test"}
 
 
 @dataclass
@@ -179,7 +180,7 @@ def option(role: str, name: str = "") -> str:
 def _holds_parts(cells: pd.Series) -> bool:
     """Whether the cells are words such as train, dev and test."""
     kinds = {fold(cell) for cell in cells.unique()} - {""}
-    return len(kinds) > 1 and kinds <= SIDES.keys() - {"testing"}
+    return len(kinds) > 1 and kinds <= _PARTS
 
 
 def notes_on_unused(further: pd.DataFrame, columns: Mapping[str, str], path: Path) -> list[str]:

@@ -6,7 +6,8 @@ from os import PathLike
 from pathlib import Path
 
 from depool_stats.console import printable
-from depool_stats.reporting.analysis import Analysis, analyse
+from depool_stats.reporting.analysing import analyse
+from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.destination import DATA, EXPORTS, PAGE, check_destination, write_report
 from depool_stats.reporting.document import Document
 from depool_stats.reporting.figures import render_figures

@@ -1,1 +1,1 @@
-"""The tables' schema, metrics, the sweep folder and other people's tables."""
+"""The tables' schema, the sweep folder and other people's tables."""

@@ -25,18 +25,6 @@ def loosely(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
 
 
-def parse_pairs(pairs: Iterable[str], option: str) -> dict[str, str]:
-    """The values of a repeated option, such as `--column seed=run`."""
-    parsed: dict[str, str] = {}
-    for pair in pairs:
-        left, equals, right = (part.strip() for part in pair.partition("="))
-        if not equals:
-            raise InputError(f"{option} takes two names with = between them, not {pair!r}.")
-        if parsed.setdefault(left.lower(), right) != right:
-            raise InputError(f"{option} is given twice for {left!r}. Keep one.")
-    return parsed
-
-
 def refuse_unknown_roles(overrides: Mapping[str, str], roles: Collection[str]) -> None:
     if unknown := [role for role in overrides if role not in roles]:
         raise InputError(f"There is no role {quoted(unknown)}. The roles are {quoted(roles, 20)}.")

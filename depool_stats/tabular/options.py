@@ -1,8 +1,8 @@
-"""A message offers its cure as a command's option, or as a keyword to a caller in Python."""
+"""Options as users type them. A message offers its cure as one, or in Python as a keyword."""
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -19,6 +19,18 @@ def option(keyword: str, value: str, to: str | None = None) -> str:
         return f"{keyword}={given!r}"
     argument = value if to is None else f"{value}={to}"
     return f"--{keyword.removesuffix('s')} {shlex.quote(argument)}"
+
+
+def parse_pairs(pairs: Iterable[str], option: str) -> dict[str, str]:
+    """The values of a repeated option, such as `--column seed=run`."""
+    parsed: dict[str, str] = {}
+    for pair in pairs:
+        left, equals, right = (part.strip() for part in pair.partition("="))
+        if not equals:
+            raise InputError(f"{option} takes two names with = between them, not {pair!r}.")
+        if parsed.setdefault(left.lower(), right) != right:
+            raise InputError(f"{option} is given twice for {left!r}. Keep one.")
+    return parsed
 
 
 @contextmanager

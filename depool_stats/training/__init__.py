@@ -1,1 +1,1 @@
-"""Splits and the one training loop. Knows nothing of files or Ray."""
+"""The learners and the one training loop. They know nothing of files or Ray."""
