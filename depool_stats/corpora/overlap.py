@@ -7,7 +7,7 @@ from itertools import combinations
 
 from depool_stats.corpora.corpus import Speaker
 from depool_stats.corpora.listing import Listing
-from depool_stats.corpora.sharing import shared_speech
+from depool_stats.corpora.shared_speech import shared_speech
 from depool_stats.splits import FOLDS
 
 Person = tuple[str, str]  # a corpus, and a speaker or group of it

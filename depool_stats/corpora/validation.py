@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from depool_stats.corpora.corpus import SHORTEST_SECONDS, ReadyFeatures, Speaker
 from depool_stats.corpora.listing import ListedFile, Listing
 from depool_stats.corpora.probing import probe_all
-from depool_stats.corpora.sharing import refuse_shared_speech
+from depool_stats.corpora.shared_speech import refuse_shared_speech
 from depool_stats.corpora.spans import make_spans
 from depool_stats.splits import FOLDS
 from depool_stats.text import quoted

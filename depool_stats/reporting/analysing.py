@@ -10,7 +10,7 @@ from depool_stats.errors import InputError
 from depool_stats.metrics.definitions import BENCHMARK_METRICS, METRICS, PRIMARY_METRIC
 from depool_stats.reporting.abridging import abridged
 from depool_stats.reporting.analysis import FEW, Analysis
-from depool_stats.reporting.sharing import corrected_speakers, public_names, shareable
+from depool_stats.reporting.privacy import corrected_speakers, public_names, shareable
 from depool_stats.results.bundle import Results
 from depool_stats.results.importing.metric import score_columns
 from depool_stats.stats.design.chance import CHANCE

@@ -11,7 +11,7 @@ from depool_stats.ledger import GENERATOR
 from depool_stats.reporting.abridging import MOST_CONTRAST_ROWS, MOST_PAIR_ROWS, abridged
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import DISCLAIMER, Document
-from depool_stats.reporting.sharing import provenance
+from depool_stats.reporting.privacy import provenance
 
 FORMAT_VERSION = 1
 _MODELS = ["ranking", "backbones", "survival", "plan", "collapse", "scores", "means", "unscored"]

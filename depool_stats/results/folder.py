@@ -13,8 +13,8 @@ from depool_stats.results.record import (
     read_record,
     read_study_file,
 )
-from depool_stats.results.store import UNITS_FOLDER, read_units
 from depool_stats.results.stored_runs import StoredRuns
+from depool_stats.results.units import UNITS_FOLDER, read_units
 from depool_stats.text import listed
 
 

@@ -15,8 +15,8 @@ import pandas as pd
 
 from depool_stats.ledger import Ledger, file_digest
 from depool_stats.results.record import FORMAT_VERSION, Inputs, Record, RunKey
-from depool_stats.results.store import Finished, read_units
 from depool_stats.results.ties import ties_of
+from depool_stats.results.units import Finished, read_units
 from depool_stats.splits import Split
 from depool_stats.targets import BINARY
 

@@ -12,9 +12,9 @@ from depool_stats.errors import InputError
 from depool_stats.results.bundle import Results
 from depool_stats.results.folder import is_sweep, read_sweep
 from depool_stats.results.importing import vocabulary
+from depool_stats.results.importing.file_names import with_file_names
 from depool_stats.results.importing.merging import merge
 from depool_stats.results.importing.metric import choose_metric, direction
-from depool_stats.results.importing.several import with_file_names
 from depool_stats.results.importing.sheet import FILE, Sheet, TableOptions
 from depool_stats.results.importing.tables import assemble, interpret
 from depool_stats.results.importing.typed import is_ours, typed_sheet

@@ -10,9 +10,9 @@ import pandas as pd
 from depool_stats.corpora.corpus import SPEAKER_COLUMNS
 from depool_stats.results import schema
 from depool_stats.results.record import Record, RunKey
-from depool_stats.results.store import Finished
 from depool_stats.results.tabulation import SplitCorpus, Tabulation
 from depool_stats.results.ties import runs_by_tie
+from depool_stats.results.units import Finished
 
 
 class StoredRuns:

@@ -12,8 +12,8 @@ from depool_stats.reporting.destination import withdraw_report
 from depool_stats.results.bundle import Results
 from depool_stats.results.folder import read_sweep
 from depool_stats.results.record import STUDY_FILE, Arithmetic, Failure
-from depool_stats.results.store import UNITS_FOLDER
 from depool_stats.results.ties import ties_of
+from depool_stats.results.units import UNITS_FOLDER
 from depool_stats.sweeps.execution.engine import Engine
 from depool_stats.sweeps.execution.planning import plan_units
 from depool_stats.sweeps.execution.stopping import stoppable

@@ -11,7 +11,7 @@ import pytest
 from depool_stats import report
 from depool_stats.corpora.corpus import Correction
 from depool_stats.reporting.json_export import json_text
-from depool_stats.reporting.sharing import provenance
+from depool_stats.reporting.privacy import provenance
 from depool_stats.results.record import Hardware, StudyRecord
 from depool_stats.stats.diagnostics.disclosure import PrivateText, safe_groups
 from depool_stats.stats.diagnostics.shortcuts import shortcuts

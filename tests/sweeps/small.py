@@ -8,7 +8,7 @@ import numpy as np
 import soundfile
 
 import depool_stats as ds
-from depool_stats.results.store import read_units
+from depool_stats.results.units import read_units
 
 COMMAND = [sys.executable, "-m", "depool_stats"]
 LOOPBACK = {"127.0.0.1", "::1", "::ffff:127.0.0.1"}

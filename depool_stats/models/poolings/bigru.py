@@ -3,11 +3,11 @@
 import torch
 from torch import nn
 
-from depool_stats.models.gru.recurrence import GruLayer
 from depool_stats.models.poolings.attention import Scorer
 from depool_stats.models.poolings.base import Pooled, Pooling
 from depool_stats.models.specification import Sizes
 from depool_stats.models.stacked import Clips, Initialiser, product
+from depool_stats.models.stacked.gru import GruLayer
 
 
 class BiGru(Pooling):

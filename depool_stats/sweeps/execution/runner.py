@@ -22,7 +22,7 @@ from depool_stats.features.tensors import SpeakerFeatures, feature_scales
 from depool_stats.hardware import repeatable_arithmetic
 from depool_stats.models.custom.checks import check_training
 from depool_stats.models.custom.source import refusing_exit
-from depool_stats.results.store import Finished
+from depool_stats.results.units import Finished
 from depool_stats.sweeps.execution.tasks import Extracted, Extraction, Fault, Step, Task, Unit
 
 NEWS_SECONDS = 1

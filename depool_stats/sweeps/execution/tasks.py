@@ -12,7 +12,7 @@ from depool_stats.features.cache import Extractor
 from depool_stats.features.checkpoints import LOGMEL, READY
 from depool_stats.models.specification import Architecture, Recipe
 from depool_stats.results.record import RunKey
-from depool_stats.results.store import Finished
+from depool_stats.results.units import Finished
 from depool_stats.splits import Split
 from depool_stats.training.learner import Learner
 from depool_stats.training.neural import NeuralLearner

@@ -15,8 +15,8 @@ from depool_stats.reporting.destination import check_destination, withdraw_repor
 from depool_stats.results.bundle import Results
 from depool_stats.results.folder import open_record
 from depool_stats.results.record import STUDY_FILE, Record, read_study_file
-from depool_stats.results.store import UNITS_FOLDER
 from depool_stats.results.sweep_tables import PRIVATE_FILES, TABLE_FILES, table_files
+from depool_stats.results.units import UNITS_FOLDER
 
 _LOCK = ".depool-stats.lock"
 

@@ -11,9 +11,9 @@ from depool_stats.features.cache import Cache
 from depool_stats.ledger import file_digest, set_aside
 from depool_stats.results.migration import same_features
 from depool_stats.results.record import STUDY_FILE, Record, RunKey, read_study_file
-from depool_stats.results.store import read_units
 from depool_stats.results.sweep_tables import TABLE_FILES
 from depool_stats.results.ties import runs_by_tie, ties_of
+from depool_stats.results.units import read_units
 from depool_stats.sweeps.storage.output import previous_record
 
 

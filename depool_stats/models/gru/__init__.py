@@ -1,1 +1,0 @@
-"""A bidirectional GRU for a stack of runs."""
