@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from depool_stats.metrics.definitions import METRICS, Metric, Totals
@@ -32,6 +33,13 @@ class Predictions:
     called: np.ndarray
     person: np.ndarray | None = None
     fold: np.ndarray | int = 0  # 0 or 1
+
+    @classmethod
+    def of_table(cls, rows: pd.DataFrame, run: np.ndarray, runs: int) -> "Predictions":
+        """From rows with a `label`, a `probability` and perhaps a `threshold`, and their runs."""
+        probability = rows["probability"].to_numpy(float)
+        called = probability > np.asarray(rows.get("threshold", DEFAULT_THRESHOLD), float)
+        return cls(runs, run, rows["label"].to_numpy() == 1, probability, called)
 
     def of_runs(self, keep: np.ndarray) -> "Predictions":
         """The entries of the runs marked in `keep` [run], which are numbered afresh."""

@@ -159,17 +159,15 @@ def runs_of(sheet: Sheet) -> pd.DataFrame:
     """A row for each run, with the scores of its predictions."""
     table, keys = sheet.cells, sheet.keys
     run = group_numbers(table, keys)
-    labels, values = table["label"].to_numpy(), table["probability"].to_numpy()
-    called = values > table["threshold"].to_numpy()
     _, first_rows, sizes = np.unique(run, return_index=True, return_counts=True)
     described = [name for name in (*keys, "status", "selection") if name in table]
     runs = {name: table[name].array[first_rows] for name in described}
-    one_class = np.isin(np.bincount(run, labels) / sizes, [0, 1])
+    one_class = np.isin(np.bincount(run, table["label"]) / sizes, [0, 1])
     if one_class.any() and not sheet.ours:
         which = in_words(table.iloc[first_rows[one_class][0]], keys)
         cure = f" Pool the folds with {option('columns', 'split', '')}." if "split" in keys else ""
         raise InputError(f"The run with {which} has speakers of one class only.{cure}")
-    scores = Predictions(len(sizes), run, labels == 1, values, called).scores()
+    scores = Predictions.of_table(table, run, len(sizes)).scores()
     status = np.asarray(runs.get("status", "ok"), dtype=object)
     runs["status"] = np.where(np.isnan(scores["collapsed"]) & (status == "ok"), "diverged", status)
     return pd.DataFrame({**runs, **scores, "test_speakers": sizes})

@@ -8,6 +8,7 @@ import pandas as pd
 
 from depool_stats.errors import InputError
 from depool_stats.metrics.definitions import SHARE, Metric
+from depool_stats.stats.design.codes import joint, known_means
 from depool_stats.stats.design.table import RunTable
 from depool_stats.stats.uncertainty.allowances import NEARLY_COLLAPSED
 from depool_stats.stats.wording.notes import Note, Remark
@@ -155,11 +156,8 @@ def _penalty(table: RunTable, values: np.ndarray, most: float) -> np.ndarray:
     """
     corpus = table.coded("corpus")[0]
     if not np.isnan(most):
-        keys = (corpus, table.coded("backbone")[0], table.coded("architecture")[0])
-        cell = np.unique(np.ravel_multi_index(keys, np.max(keys, 1) + 1), return_inverse=True)[1]
-        with np.errstate(invalid="ignore"):
-            means = np.bincount(cell, np.nan_to_num(values)) / np.bincount(cell, ~np.isnan(values))
-        values = means[cell]
+        cell = joint([corpus, table.coded("backbone")[0], table.coded("architecture")[0]])
+        values = known_means(values, cell)[cell]
     worst = np.full(corpus.max() + 1, most)
     np.fmin.at(worst, corpus, values)
     return np.asarray(worst[corpus])

@@ -10,13 +10,14 @@ import pandas as pd
 from depool_stats.errors import InputError
 from depool_stats.metrics.definitions import METRICS, Metric
 from depool_stats.metrics.names import metric_named
-from depool_stats.metrics.scoring import DEFAULT_THRESHOLD, Predictions
+from depool_stats.metrics.scoring import Predictions
 from depool_stats.results import sources
 from depool_stats.results.bundle import Results
 from depool_stats.results.importing.metric import ask_for_metric, choose_metric, direction
 from depool_stats.results.importing.sheet import TableOptions, group_numbers
 from depool_stats.results.schema import RUN_KEY
 from depool_stats.splits import Design, Selection
+from depool_stats.stats.design.codes import joint
 from depool_stats.tabular.options import python_keywords
 
 ABSENT = "all"  # the only level of a column that the table lacks
@@ -75,8 +76,7 @@ class RunTable:
         split, predictions = self.coded("split")[0], self.predictions
         if self.design.declared or predictions is None or predictions.person is None:
             return split
-        keys = (self.coded("corpus")[0], self.coded("seed")[0], split)
-        replicate = np.unique(np.ravel_multi_index(keys, np.max(keys, 1) + 1), True, True)[2]
+        replicate = joint([self.coded("corpus")[0], self.coded("seed")[0], split])
         people = predictions.person.max() + 1
         tested = pd.unique(replicate[predictions.run] * people + predictions.person)
         digests = np.zeros(replicate.max() + 1, dtype=np.uint64)
@@ -205,10 +205,7 @@ def _halves(rows: pd.DataFrame | None) -> RunTable | None:
 
 
 def _entries(rows: pd.DataFrame, run: np.ndarray, runs: int, fold: np.ndarray) -> Predictions:
-    probability = rows["probability"].to_numpy(float)
-    called = probability > np.asarray(rows.get("threshold", DEFAULT_THRESHOLD), float)
     names = rows["speaker"]
     if "group" in rows:  # of sources that were joined, only some may have groups
         names = rows["group"].astype(object).fillna(names.astype(object))
-    positive, person = rows["label"].to_numpy() == 1, pd.factorize(names)[0]
-    return Predictions(runs, run, positive, probability, called, person, fold)
+    return replace(Predictions.of_table(rows, run, runs), person=pd.factorize(names)[0], fold=fold)

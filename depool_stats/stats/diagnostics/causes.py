@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import logit
 
 from depool_stats.errors import InputError
-from depool_stats.metrics.scoring import DEFAULT_THRESHOLD, Predictions
+from depool_stats.metrics.scoring import Predictions
 from depool_stats.results.bundle import Results
 from depool_stats.results.schema import RUN_KEY
 
@@ -76,20 +76,17 @@ def _speaker_evidence(results: Results, collapsed: pd.DataFrame, key: list[str])
     rows = rows.merge(collapsed[key], on=key).astype({"probability": float})
     if rows.empty:
         return collapsed.head(0)
-    run = rows.groupby(key, sort=False, observed=True, dropna=False).ngroup().to_numpy()
+    run = rows.groupby(key, sort=False, dropna=False).ngroup().to_numpy()
     first = np.unique(run, return_index=True)[1]  # a test speaker, since those come first
-    positive, tested = rows["label"].to_numpy() == 1, rows["tested"].to_numpy()
-    probability = rows["probability"].to_numpy()
-    called = probability > np.asarray(rows.get("threshold", DEFAULT_THRESHOLD), float)
-    entries = run, positive, probability, called
-    held_out = Predictions(len(first), *entries)
-    validation = Predictions(len(first), *(array[~tested] for array in entries))
+    tested = rows["tested"].to_numpy()
+    held_out = Predictions.of_table(rows, run, len(first))
+    validation = Predictions.of_table(rows[~tested], run[~tested], len(first))
 
     auc, speakers = held_out.scores(["auc"])["auc"], np.bincount(run)
     pairs = held_out.class_sizes.prod(axis=1).clip(min=1)
     chance_auc = 0.5 + 1.645 * np.sqrt((speakers + 1) / (12 * pairs))  # Mann-Whitney, 5%
     test_speakers = np.bincount(run, tested)
-    other_answers = np.bincount(run, called != called[first][run])
+    other_answers = np.bincount(run, held_out.called != held_out.called[first][run])
     # Were the held-out speakers dealt out again, how often would the test fold get none of these?
     chance = hypergeom.pmf(0, speakers, other_answers, test_speakers)
     logits = logit(rows["probability"].clip(1e-30, 1 - 1e-7))
@@ -122,7 +119,7 @@ def _trace_evidence(epochs: pd.DataFrame, collapsed: pd.DataFrame, key: list[str
         gradient_norm=traces["gradient_norm"].where(at_chosen),
     )
     summaries = dict.fromkeys(_TRACE_EVIDENCE, "max") | {"working_epochs": "mean"}
-    return traces.groupby(key, observed=True).agg(summaries).reset_index()
+    return traces.groupby(key).agg(summaries).reset_index()
 
 
 def _causes(evidence: pd.DataFrame) -> np.ndarray:
@@ -158,7 +155,7 @@ def _count(runs: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
 def _onset(epochs: pd.DataFrame | None) -> pd.DataFrame:
     if epochs is None:
         return pd.DataFrame(columns=["architecture", "epoch", "collapsed", "runs", "spread"])
-    by_epoch = epochs.groupby(["architecture", "epoch"], sort=False, observed=True)
+    by_epoch = epochs.groupby(["architecture", "epoch"], sort=False)
     return by_epoch.agg(
         collapsed=("test_collapsed", "mean"),
         runs=("test_collapsed", "count"),
@@ -172,6 +169,6 @@ def _last_traces(runs: pd.DataFrame, epochs: pd.DataFrame | None, key: list[str]
     known = runs.loc[runs["collapsed"].notna(), [*key, "collapsed"]]
     last = known.merge(epochs.sort_values("epoch").drop_duplicates(key, keep="last"), on=key)
     last["outcome"] = np.where(last["collapsed"] == 1, "collapsed", "others")
-    groups = last.groupby(["architecture", "outcome"], observed=True)
+    groups = last.groupby(["architecture", "outcome"])
     medians = groups[["train_loss", "spread", "gradient_norm", "dead_units"]].median()
     return medians.assign(runs=groups.size()).reset_index()

@@ -25,15 +25,15 @@ def layer_weights(results: Results) -> LayerWeights:
     if results.layer_weights is None:
         raise InputError("Only a sweep stores its layer weights.")
     weights = results.layer_weights.dropna(subset="weight")
-    weights = weights[weights.groupby(_FEATURES, observed=True)["layer"].transform("nunique") > 1]
+    weights = weights[weights.groupby(_FEATURES)["layer"].transform("nunique") > 1]
     if weights.empty:
         raise InputError("No finished run had more than one layer to weigh.")
     # Within an architecture, so that differences between architectures do not count as noise.
-    cells = weights.groupby([*_FEATURES, "layer", "architecture"], sort=False, observed=True)
+    cells = weights.groupby([*_FEATURES, "layer", "architecture"], sort=False)
     layers = (
         cells["weight"]
         .agg(weight="mean", seed_deviation="var")
-        .groupby([*_FEATURES, "layer"], sort=False, observed=True)
+        .groupby([*_FEATURES, "layer"], sort=False)
         .mean()
         .reset_index()
     )
@@ -44,11 +44,11 @@ def layer_weights(results: Results) -> LayerWeights:
 
 
 def _heaviest(weights: pd.DataFrame, layers: pd.DataFrame) -> pd.DataFrame:
-    by_backbone = layers.groupby(_FEATURES, sort=False, observed=True)["weight"]
+    by_backbone = layers.groupby(_FEATURES, sort=False)["weight"]
     table = layers.loc[by_backbone.idxmax(), [*_FEATURES, "layer", "weight", "seed_deviation"]]
     table["layers"] = by_backbone.size().to_numpy()
-    by_run = weights.groupby([*_FEATURES, "architecture", "seed"], observed=True)["weight"]
+    by_run = weights.groupby([*_FEATURES, "architecture", "seed"])["weight"]
     peaks = weights.loc[by_run.idxmax()].merge(table, on=_FEATURES, suffixes=("_of_run", ""))
     peaks["agreement"] = peaks["layer_of_run"] == peaks["layer"]
-    agreement = peaks.groupby(_FEATURES, observed=True)["agreement"].mean().reset_index()
+    agreement = peaks.groupby(_FEATURES)["agreement"].mean().reset_index()
     return table.merge(agreement, on=_FEATURES)

@@ -25,8 +25,7 @@ def remedies(
 
     if not bases:
         raise InputError("No architecture is named as a variant of another.")
-    runs = table.runs.assign(collapsed=table.scores("collapsed"))
-    runs["diverged"] = runs["status"] == "diverged"
+    runs = table.runs.assign(collapsed=table.scores("collapsed"), diverged=table.diverged)
     counts = runs.groupby("architecture").agg(
         collapsed=("collapsed", "sum"), runs=("collapsed", "count"), diverged=("diverged", "sum")
     )

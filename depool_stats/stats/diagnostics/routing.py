@@ -36,7 +36,7 @@ def routing(runs: pd.DataFrame, epochs: pd.DataFrame, bases: Mapping[str, str]) 
 
     `bases` names the architecture that each variant varies.
     """
-    entropy = epochs.sort_values("epoch").groupby(RUN_KEY, observed=True)["routing_entropy"]
+    entropy = epochs.sort_values("epoch").groupby(RUN_KEY)["routing_entropy"]
     paths = entropy.agg(["min", "max", "last"]).astype(float).reset_index()
     key = [*RUN_KEY, "epoch"]
     known = runs.loc[runs["collapsed"].notna(), [*key, "collapsed", "balanced_accuracy"]]
@@ -54,7 +54,7 @@ def routing(runs: pd.DataFrame, epochs: pd.DataFrame, bases: Mapping[str, str]) 
     family = traced["architecture"].map(lambda name: bases.get(name, name))
     table = (
         pd.DataFrame({"architecture": family, **counts, **entropies})[routes]
-        .groupby("architecture", sort=False, observed=True)
+        .groupby("architecture", sort=False)
         .agg(dict.fromkeys(counts, "sum") | dict.fromkeys(entropies, "median"))
         .query("collapsed > 0")
         .reset_index()

@@ -54,7 +54,7 @@ def shortcuts(results: Results, left_out: Iterable[str] = (), alpha: float = ALP
         raise InputError("Only a sweep stores the speakers' attributes and amounts of speech.")
     corpora = [
         _with_people(speakers, results.predictions)
-        for _, speakers in results.speakers.groupby("corpus", sort=False, observed=True)
+        for _, speakers in results.speakers.groupby("corpus", sort=False)
     ]
     people = pd.concat([people for _, people in corpora])
     names = [*results.speakers["speaker"], *people, *left_out, *_staff(results.speakers)]
@@ -100,7 +100,7 @@ def _with_people(
     if predictions is None or "group" not in predictions:
         return speakers, ids
     tested = predictions[predictions["corpus"] == speakers["corpus"].iloc[0]]
-    people = ids.map(tested.groupby("speaker", observed=True)["group"].first().astype(object))
+    people = ids.map(tested.groupby("speaker")["group"].first().astype(object))
     known = people.notna()
     if "group" in speakers and known.any() and speakers["group"][known].eq(people[known]).all():
         return speakers.drop(columns="group"), speakers["group"].astype(object).fillna(ids)
@@ -230,7 +230,7 @@ def _subgroups(
     called = tested["probability"] > tested.get("threshold", DEFAULT_THRESHOLD)
     speaker = ["corpus", "architecture", "speaker", "label"]
     right = (called == (tested["label"] == 1)).rename("right")
-    right = right.groupby([tested[name] for name in speaker], sort=False, observed=True).mean()
+    right = right.groupby([tested[name] for name in speaker], sort=False).mean()
     group = ["corpus", "architecture", "attribute", "group"]
     everyone = right.reset_index().merge(who)
     joined = members.merge(everyone, on=["corpus", "speaker"])
@@ -238,8 +238,8 @@ def _subgroups(
         return pd.DataFrame()
     joined["sensitivity"] = joined["right"].where(joined["label"] == 1)
     joined["specificity"] = joined["right"].where(joined["label"] != 1)
-    people = joined.groupby([*group, "person"], sort=False, observed=True)
-    groups = people[["sensitivity", "specificity"]].mean().groupby(group, sort=False, observed=True)
+    people = joined.groupby([*group, "person"], sort=False)
+    groups = people[["sensitivity", "specificity"]].mean().groupby(group, sort=False)
     table = pd.DataFrame()
     for label, rate, speakers in [(1, "sensitivity", "positives"), (0, "specificity", "negatives")]:
         counts = groups[rate].count()
@@ -253,8 +253,8 @@ def _subgroups(
 def _shown(tested: pd.DataFrame, joined: pd.DataFrame, label: int) -> list[tuple[str, ...]]:
     """Each (corpus, architecture, attribute, group) whose speakers of one class may be shown."""
     cell, shown = ["corpus", "architecture"], []
-    everyone = tested[tested["label"] == label].groupby(cell, observed=True)
-    for key, rows in joined[joined["label"] == label].groupby(cell, observed=True):
+    everyone = tested[tested["label"] == label].groupby(cell)
+    for key, rows in joined[joined["label"] == label].groupby(cell):
         attributes: dict[str, dict[str, set[str]]] = {}
         for attribute, group, speaker in rows[["attribute", "group", "speaker"]].to_numpy():
             attributes.setdefault(attribute, {}).setdefault(group, set()).add(speaker)

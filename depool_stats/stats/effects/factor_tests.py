@@ -250,10 +250,10 @@ def _for_joint_test(grid: Grid, variation: Variation) -> Uncertainty:
 def _effect(
     question: Question, tested: Callable[[Variation], Uncertainty], projection: np.ndarray
 ) -> FactorEffect | None:
-    if (
-        not question.gives_verdicts
-        or np.isnan((found := tested(question.variation)).spread.variance).any()
-    ):
+    if not question.gives_verdicts:
+        return None
+    found = tested(question.variation)
+    if np.isnan(found.spread.variance).any():
         return None
     narrower = np.nan
     if question.variation == "speakers" and question.scope.resplit:

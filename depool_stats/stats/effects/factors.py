@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from depool_stats.results.schema import RUN_KEY
+from depool_stats.stats.design.codes import distinct, joint
 from depool_stats.stats.design.table import RunTable
 
 FACTORS = ("architecture", "backbone", "corpus")
@@ -65,28 +66,3 @@ def stacked(by_factor: dict[str, dict[str, np.ndarray]], columns: Sequence[str])
     factor = np.repeat(list(by_factor), [len(rows[columns[0]]) for rows in by_factor.values()])
     joined = {name: np.concatenate([rows[name] for rows in by_factor.values()]) for name in columns}
     return pd.DataFrame({"factor": factor, **joined})
-
-
-def joint(codes: Sequence[np.ndarray]) -> np.ndarray:
-    """One code from 0 up for each combination that occurs."""
-    together = np.zeros(len(codes[0]), dtype=np.int64)
-    for more in codes:
-        together = together * (more.max() + 1) + more
-        if together.max() < 8 * len(together):  # few enough to count, which is faster than sorting
-            together = (np.cumsum(np.bincount(together) > 0) - 1)[together]
-        else:
-            together = np.unique(together, return_inverse=True)[1]
-    return together
-
-
-def distinct(codes: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """How many different codes each group holds."""
-    span = codes.max() + 1
-    return np.bincount(pd.unique(groups * span + codes) // span)
-
-
-def known_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Each group's mean of its values that are not NaN."""
-    known = ~np.isnan(values)
-    counts = np.bincount(groups, known)
-    return np.bincount(groups, np.where(known, values, 0)) / np.where(counts > 0, counts, np.nan)

@@ -8,7 +8,8 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from depool_stats.stats.effects.factors import Factors, known_means
+from depool_stats.stats.design.codes import known_means
+from depool_stats.stats.effects.factors import Factors
 from depool_stats.stats.uncertainty.intervals import ALPHA
 
 ODDS_COLUMNS = ["factor", "level", "log_odds", "low", "high", "p", "reference", "allows_for_design"]
@@ -62,10 +63,8 @@ def firth_table(
                 )
                 limits[wanted], p[wanted] = profile[wanted], model.lrt(wanted).lrt_pvalues_[wanted]
         except np.linalg.LinAlgError:
-            return pd.DataFrame(columns=ODDS_COLUMNS), [
-                *notes,
-                "Firth's regression did not converge.",
-            ]
+            notes.append("Firth's regression did not converge.")
+            return pd.DataFrame(columns=ODDS_COLUMNS), notes
     if np.isnan(limits[wanted]).any() or np.isnan(p[wanted]).any():
         notes.append("Firth's limits and p-values are empty where their search did not converge.")
 

@@ -27,10 +27,8 @@ def odds_table(model: MixedModel, references: dict[str, int], tests: FactorTests
         question, at = tests.questions.get(factor), references[factor]
         effects, covariance = model.level_effects(factor)
         variance = np.maximum(np.diag(covariance) + covariance[at, at] - 2 * covariance[at], 1e-12)
-        odds, error = (
-            effects - effects[at],
-            np.sqrt(variance) * _widening(question or tests.question),
-        )
+        odds = effects - effects[at]
+        error = np.sqrt(variance) * _widening(question or tests.question)
         width = stdtrit(model.df, 1 - alpha / 2) * error
         low, high, p = odds - width, odds + width, 2 * stdtr(model.df, -np.abs(odds) / error)
         if question is not None:
@@ -76,11 +74,9 @@ def _widening(question: Question) -> float:
         return 1.0
     wide, narrow = own_half_widths(question), own_half_widths(question.about(variation="seeds"))
     known = np.isfinite(wide) & np.isfinite(narrow)
-    return (
-        max(float(np.sqrt(np.sum(wide[known] ** 2) / np.sum(narrow[known] ** 2))), 1)
-        if known.any()
-        else 1
-    )
+    if not known.any():
+        return 1.0
+    return max(float(np.sqrt(np.sum(wide[known] ** 2) / np.sum(narrow[known] ** 2))), 1.0)
 
 
 def _as_decided(

@@ -11,15 +11,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv, stdtrit
 
+from depool_stats.stats.design.codes import distinct, joint, known_means
 from depool_stats.stats.effects.factor_tests import FactorTests
-from depool_stats.stats.effects.factors import (
-    FACTORS,
-    Factors,
-    distinct,
-    joint,
-    known_means,
-    stacked,
-)
+from depool_stats.stats.effects.factors import FACTORS, Factors, stacked
 from depool_stats.stats.uncertainty.allowances import (
     LEAST_SPLIT_EFFECT,
     LEAST_SPLIT_EFFECT_LASTING,

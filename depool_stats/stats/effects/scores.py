@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from depool_stats.stats.design.codes import known_means
 from depool_stats.stats.design.run_scores import COLLAPSE, TIE_TOLERANCE
 from depool_stats.stats.design.table import RunTable, Source, run_table
 from depool_stats.stats.effects.factor_tests import FactorTests
-from depool_stats.stats.effects.factors import Factors, known_means, stacked
+from depool_stats.stats.effects.factors import Factors, stacked
 from depool_stats.stats.effects.mixed.fit import FitError
 from depool_stats.stats.effects.mixed.model import MixedModel
 from depool_stats.stats.effects.rates import rates_by

@@ -13,6 +13,7 @@ import pandas as pd
 from depool_stats.stats.effects.factor_tests import PAIRING, FactorEffect
 from depool_stats.stats.effects.mixed.fit import MixedFit
 from depool_stats.stats.effects.mixed.model import Component, MixedModel
+from depool_stats.stats.uncertainty.joint_test import centring
 
 VARIANCE_COLUMNS = ["source", "variance", "share", "low", "high"]
 LUCK = ["split", "split interactions", "seed", "seed interactions", "residual"]
@@ -79,16 +80,13 @@ def _variances(
             variances[name] = variances.get(name, 0.0) + part * variance
     for (factor,) in model.fixed:
         levels, covariance = model.level_effects(factor)
-        centring = np.eye(len(levels)) - 1 / len(levels)
-        covariance = centring @ covariance @ centring
-        spread = (centring @ levels, len(levels) - 1, np.trace(covariance), covariance)
+        projection = centring(len(levels))
+        covariance = projection @ covariance @ projection
+        spread = (projection @ levels, len(levels) - 1, np.trace(covariance), covariance)
         variances[factor] = _spread_of_levels(*spread, random)
     for name, effect in effects.items():
-        if (
-            effect is not None
-            and effect.noise
-            and not (name == "corpus" and model.factors.many_corpora)
-        ):
+        is_sampled = name == "corpus" and model.factors.many_corpora
+        if effect is not None and effect.noise and not is_sampled:
             spread = (effect.effects, effect.dimensions, effect.noise, effect.covariance)
             variances[name] = _spread_of_levels(*spread, random) / model.scale**2
     return variances

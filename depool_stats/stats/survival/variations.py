@@ -105,5 +105,5 @@ def _obstacle(question: Question, variation: Variation) -> str:
     if variation == "strata" and strata < MIN_STRATA:
         return words.too_few(MIN_STRATA, strata, OTHER[grid.factor])
     if variation == "corpora" != question.variation and corpora < MIN_CORPORA:
-        return words.too_few(MIN_CORPORA, corpora, "corpus", "corpora")
+        return words.too_few(MIN_CORPORA, corpora, "corpus")
     return ""

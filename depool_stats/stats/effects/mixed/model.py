@@ -6,7 +6,8 @@ from math import prod
 
 import numpy as np
 
-from depool_stats.stats.effects.factors import FACTORS, Factors, distinct
+from depool_stats.stats.design.codes import distinct
+from depool_stats.stats.effects.factors import FACTORS, Factors
 from depool_stats.stats.effects.mixed.fit import FitError, MixedFit, Term, fit_mixed
 
 Component = tuple[str, ...]  # of the variance: the factors that interact in it; () is the intercept
