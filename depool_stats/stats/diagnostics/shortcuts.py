@@ -1,4 +1,4 @@
-"""Whether the label can be told without listening, and how the models treat each subgroup."""
+"""Whether the label can be told without listening, from the attributes of the speakers."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -12,14 +12,10 @@ from depool_stats.console import one_line
 from depool_stats.corpora.corpus import SPEAKER_COLUMNS
 from depool_stats.errors import InputError
 from depool_stats.metrics.definitions import METRICS
-from depool_stats.metrics.scoring import DEFAULT_THRESHOLD, Predictions
+from depool_stats.metrics.scoring import Predictions
 from depool_stats.results.bundle import Results
-from depool_stats.stats.diagnostics.disclosure import (
-    SMALLEST_GROUP,
-    PrivateText,
-    names_staff,
-    safe_groups,
-)
+from depool_stats.stats.diagnostics.disclosure import SMALLEST_GROUP, PrivateText, names_staff
+from depool_stats.stats.diagnostics.subgroups import subgroup_rates
 from depool_stats.stats.uncertainty.intervals import ALPHA
 
 AMOUNT = "amount of speech"
@@ -84,7 +80,7 @@ def shortcuts(results: Results, left_out: Iterable[str] = (), alpha: float = ALP
     table["shortcut"] = table["p_adjusted"] < alpha
     table = table.iloc[np.lexsort([-table["auc"], pd.factorize(table["corpus"])[0]])]
     who = results.speakers[["corpus", "speaker"]].assign(person=people)
-    subgroups = _subgroups(results, pd.concat(members).dropna(), who, alpha)
+    subgroups = subgroup_rates(results, pd.concat(members).dropna(), who, alpha)
     grouped = bool(who.duplicated(["corpus", "person"]).any())
     return Shortcuts(table.reset_index(drop=True), subgroups, grouped)
 
@@ -212,52 +208,3 @@ def _auc(scores: np.ndarray, positive: np.ndarray, alpha: float = ALPHA) -> dict
         above, below = scores[positive], scores[~positive]
         test = mannwhitneyu(above, below, alternative="greater", method="asymptotic")
     return {"auc": auc, "low": float(low), "high": float(high), "p": float(test.pvalue)}
-
-
-def _subgroups(
-    results: Results, members: pd.DataFrame, who: pd.DataFrame, alpha: float
-) -> pd.DataFrame:
-    """Sensitivity and specificity of each architecture in each group of `members`.
-
-    A speaker counts once, by the share of runs that got them right, however many tested them.
-    `who` names each speaker's `person`, who counts once too, by the mean of those shares.
-    """
-    from statsmodels.stats.proportion import proportion_confint
-
-    if results.predictions is None:
-        return pd.DataFrame()
-    tested = results.predictions.dropna(subset="probability")
-    called = tested["probability"] > tested.get("threshold", DEFAULT_THRESHOLD)
-    speaker = ["corpus", "architecture", "speaker", "label"]
-    right = (called == (tested["label"] == 1)).rename("right")
-    right = right.groupby([tested[name] for name in speaker], sort=False).mean()
-    group = ["corpus", "architecture", "attribute", "group"]
-    everyone = right.reset_index().merge(who)
-    joined = members.merge(everyone, on=["corpus", "speaker"])
-    if joined.empty:
-        return pd.DataFrame()
-    joined["sensitivity"] = joined["right"].where(joined["label"] == 1)
-    joined["specificity"] = joined["right"].where(joined["label"] != 1)
-    people = joined.groupby([*group, "person"], sort=False)
-    groups = people[["sensitivity", "specificity"]].mean().groupby(group, sort=False)
-    table = pd.DataFrame()
-    for label, rate, speakers in [(1, "sensitivity", "positives"), (0, "specificity", "negatives")]:
-        counts = groups[rate].count()
-        shown = counts.index.isin(_shown(everyone, joined, label)) | (counts == 0)
-        table[speakers], table[rate] = counts.where(shown), groups[rate].mean().where(shown)
-        limits = proportion_confint(table[rate] * counts, counts.clip(1), alpha, method="wilson")
-        table[f"{rate}_low"], table[f"{rate}_high"] = limits
-    return table[table[["sensitivity", "specificity"]].notna().any(axis=1)].reset_index()
-
-
-def _shown(tested: pd.DataFrame, joined: pd.DataFrame, label: int) -> list[tuple[str, ...]]:
-    """Each (corpus, architecture, attribute, group) whose speakers of one class may be shown."""
-    cell, shown = ["corpus", "architecture"], []
-    everyone = tested[tested["label"] == label].groupby(cell)
-    for key, rows in joined[joined["label"] == label].groupby(cell):
-        attributes: dict[str, dict[str, set[str]]] = {}
-        for attribute, group, speaker in rows[["attribute", "group", "speaker"]].to_numpy():
-            attributes.setdefault(attribute, {}).setdefault(group, set()).add(speaker)
-        people = dict(everyone.get_group(key)[["speaker", "person"]].to_numpy())
-        shown += [(*key, *safe) for safe in safe_groups(set(people), attributes, people)]
-    return shown
