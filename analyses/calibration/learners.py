@@ -151,6 +151,20 @@ def screening(world, features, runs):
     yield runs.centred((direction * kept) @ features.mT)
 
 
+def missing_nobody(world, features, runs):
+    """The difference of the class means, with a threshold just under every training positive."""
+    log_odds = runs.votes @ features @ features.mT
+    lowest = np.where(runs.train & (runs.labels == 1), log_odds, np.inf).min(-1, keepdims=True)
+    yield log_odds - lowest + 1e-9
+
+
+def shifted(world, features, runs):
+    """The same with a threshold that follows the training speakers' mean of the last feature."""
+    shift = features[..., -1] @ runs.train.T / np.sqrt(runs.train.sum(1))
+    log_odds = 2 * runs.votes @ features[..., :-1] @ features[..., :-1].mT
+    yield runs.centred(log_odds) + world.instability * shift[..., None]
+
+
 def _with_ones(features):
     return np.concatenate([features, np.ones_like(features[..., :1])], axis=-1)
 

@@ -78,6 +78,7 @@ _RANKINGS = [
 
 _PLAIN = {"learner": means, "seed_noise": 0}
 _CAUCHY = _PLAIN | {"population": populations.one_cauchy, "width": 4}
+_NARROW = {"speakers": 120, "width": 3, "overlap": 0}
 _FRAGILE = _PLAIN | {"collapse": 0.3, "fragility": 2.0}
 # Of these data sets the signal is a share, and with an effect the first system is the worse one.
 _DATA = {"breast cancer": 0.75, "digits": 0.1, "diabetes": 0.1}
@@ -100,6 +101,10 @@ _WORLDS = {
     "collapse by spoilers": world(2.0, 5.0, **_PLAIN, spoilers=0.02),
     "Cauchy": world(2.0, 4.0, **_CAUCHY),
     "Cauchy, 120 speakers": world(2.0, 4.0, speakers=120, **_CAUCHY),
+    "threshold misses nobody": world(1.56, 3.5, learner=learners.missing_nobody, **_NARROW),
+    "shifted threshold": world(
+        1.56, 4.0, "sensitivity", learner=learners.shifted, instability=1.2, **_NARROW
+    ),
 }
 
 # The method was fixed before these were written.
@@ -167,6 +172,9 @@ _MODELS = {
     "descent, 1 backbone": unstable(learners.overshooting, 4.0, **_ONE_CELL_EACH),
     "means, 50 seeds": unstable(learners.wandering, 8.0, seeds=50, backbones=2, corpora=1),
     "descent, 3 seeds": unstable(learners.overshooting, 4.0, systems=2, seeds=3),
+    "rare spoilers": ModelSetting(
+        World((1.56,) * 3, speakers=80, spoilers=0.01, **_PLAIN), {"signals": (1.56, 1.56, 0.0)}
+    ),
     "all from training speakers": planted(_TRAINING),
     "all from training speakers, 50 seeds": planted(replace(_TRAINING, seeds=50, backbones=2)),
 }

@@ -8,6 +8,7 @@ import pandas as pd
 
 from depool_stats.errors import InputError
 from depool_stats.metrics.definitions import Metric
+from depool_stats.metrics.scoring import Predictions
 from depool_stats.splits import FOLDS
 from depool_stats.stats.design.chance import chance_by_corpus
 from depool_stats.stats.design.grid import (
@@ -108,7 +109,9 @@ def _speakers(
     influence = scores.sign * predictions.influence(metric)
     influence[(scores.failed | scores.diverged)[predictions.run]] = 0
     unpredicted = ~predictions.class_sizes.any(1) & ~scores.failed & ~scores.diverged
-    outcome, found = metric.outcome(predictions), {}
+    has_threshold, found = metric.outcome(predictions).dtype == bool, {}
+    tilt = _tilt(predictions, metric) if has_threshold else np.zeros(len(corpus))
+    stakes = _stakes(predictions, metric) if metric.needs_probabilities else None
     for code, rows in _positions_by(corpus[predictions.run]).items():
         if unpredicted[corpus == code].any():
             continue
@@ -120,20 +123,39 @@ def _speakers(
         positive_share = np.bincount(person, predictions.positive[rows]) / np.bincount(person)
         found[code] = Speakers(
             influence=summed,
+            tilt=_scatter(shape[:3], entries[:3], tilt[predictions.run[rows]], 0.0),
             tested=_scatter(shape[2:], entries[2:], True, False),
             positive=positive_share >= 0.5,
-            worth=_worth(metric, outcome[rows], positive_share),
+            worth=_worth(metric, positive_share)
+            if stakes is None
+            else _mean_of_boldest(stakes[rows], entries[0]) / len(positive_share),
             held_out="split" in table.given and grid.split_count == 1,
             folds=2 if table.both_folds else 1,
-            has_threshold=outcome.dtype == bool,
+            has_threshold=has_threshold,
         )
     return found
 
 
-def _worth(metric: Metric, outcome: np.ndarray, positive_share: np.ndarray) -> float:
-    """How far one person can move a score: one of the smaller class, or the spread of a loss."""
-    if metric.needs_probabilities:
-        return float(np.nanstd(outcome)) / len(positive_share)
+def _tilt(predictions: Predictions, metric: Metric) -> np.ndarray:
+    """[run]: see `Speakers.tilt`."""
+    if metric.one_class:
+        return np.ones(predictions.runs)
+    rates = predictions.scores(["sensitivity", "specificity"])
+    return np.nan_to_num(rates["sensitivity"] - rates["specificity"])
+
+
+def _stakes(predictions: Predictions, metric: Metric) -> np.ndarray:
+    """[entry]: how much the speaker's loss would change if they had the other label."""
+    flipped = replace(predictions, positive=~predictions.positive)
+    return np.nan_to_num(np.abs(metric.outcome(flipped) - metric.outcome(predictions)))
+
+
+def _mean_of_boldest(stakes: np.ndarray, system: np.ndarray) -> float:
+    return float((np.bincount(system, stakes) / np.maximum(np.bincount(system), 1)).max())
+
+
+def _worth(metric: Metric, positive_share: np.ndarray) -> float:
+    """How far one person of the smaller class can move a score that counts right answers."""
     smaller = int(min(np.sum(positive_share > 0), np.sum(positive_share < 1)))
     return 1 / max(smaller if metric.one_class else 2 * smaller, 1)
 

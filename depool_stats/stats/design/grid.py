@@ -23,6 +23,9 @@ class Speakers:
     """Who was tested. A person is a speaker or, where speakers are grouped, a whole group."""
 
     influence: np.ndarray  # [system, stratum, replicate, person], on the run's score
+    # [system, stratum, replicate]: sensitivity less specificity, so how far the score hangs on the
+    # threshold. It is 1 for a metric of one class, and 0 for a metric without a threshold.
+    tilt: np.ndarray
     tested: np.ndarray  # [replicate, person]
     positive: np.ndarray  # [person]: whether most of their labels are
     worth: float  # how far one more person, on whom two systems differ, could move their difference
@@ -119,7 +122,8 @@ class CorpusGrid:
             penalised=change(self.penalised),
             collapsed=change(self.collapsed),
             lost=change(self.lost),
-            speakers=speakers and replace(speakers, influence=change(speakers.influence)),
+            speakers=speakers
+            and replace(speakers, influence=change(speakers.influence), tilt=change(speakers.tilt)),
             halves=halves and Halves(change(halves.values), change(halves.lost)),
         )
 

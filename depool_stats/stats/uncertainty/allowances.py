@@ -24,6 +24,8 @@ AGREEMENT_OF_HALVES = 0.6
 # A difference this many half-widths large needs no agreement, unless whole runs vary: a system
 # that needs more data than half a corpus can still be shown better.
 CLEAR_WITHOUT_HALVES = 2.0
+# In a joint test, the halves differ by at least this share of what the runs inside them imply.
+LEAST_SCATTER_OF_HALVES = 0.5
 # A run is lost, as a collapsed one is, if at most this share of its speakers got the rarer answer.
 NEARLY_COLLAPSED = 0.1
 # Few runs cannot tell a collapse by seed from one by split. So of the variance between the seeds
@@ -35,6 +37,10 @@ COLLAPSE_BY_SPLIT = 3.0
 # Apart from collapse, splits are believed to differ in their models' quality only by what exceeds
 # the test speakers' noise by this many of its standard errors.
 EVIDENCE_FOR_UNSTEADY_MODELS = 2.0
+# A threshold that favours one class is set by a few training speakers, and a small move of it
+# moves the score. So as sensitivity and specificity part, from the first of these to the second,
+# all that splits differ by comes to count as the training speakers' doing.
+TILTED_BETWEEN = (0.15, 0.35)
 # All systems together show it better than one pair. Their pooled variance is believed to exceed
 # what is expected by as much as their ratio exceeds 1 plus this over its degrees of freedom.
 POOLED_DOUBT = 6.0

@@ -44,6 +44,7 @@ class SpeakerSums(_Matrices):
     seed_noise: np.ndarray  # the part of that which another seed on the same split would redraw
     explained: np.ndarray  # the part of `RunSums.between` that the test speakers explain
     split_by_split: np.ndarray  # the bootstrap's variance, as if no two splits shared a person
+    tilt: np.ndarray  # the larger of the two systems' mean `Speakers.tilt`, and so no variance
     passes: float  # how many times the folds went round the corpus
 
     @property
@@ -231,8 +232,17 @@ def _speaker_sums(corpus: CorpusGrid, speakers: Speakers | None) -> SpeakerSums:
         explained *= splits / (splits - 1)
         passes = max(tested.sum() / tested.any(0).sum() / speakers.folds, 1)
     positives, negatives = variances
+    tilt = np.abs((corpus.weights * speakers.tilt * ~corpus.lost).sum((1, 2)))
     return SpeakerSums(
-        positives, negatives, dfs[0], dfs[1], seed_noise, explained, split_by_split, float(passes)
+        of_positives=positives,
+        of_negatives=negatives,
+        positives_df=dfs[0],
+        negatives_df=dfs[1],
+        seed_noise=seed_noise,
+        explained=explained,
+        split_by_split=split_by_split,
+        tilt=np.maximum(tilt[:, None], tilt),
+        passes=float(passes),
     )
 
 

@@ -98,7 +98,8 @@ def variances(sums: Sums, variation: Variation, grid: Grid) -> Variances:
     excess = runs.between - runs.within
     if sums.speakers is not None:
         doubt = allowances.EVIDENCE_FOR_UNSTEADY_MODELS * np.sqrt(2 / np.maximum(runs.df, 1))
-        excess = runs.between - sums.speakers.explained * (1 + doubt)
+        tilted = np.interp(sums.speakers.tilt, allowances.TILTED_BETWEEN, (0, 1))
+        excess = runs.between - sums.speakers.explained * (1 + doubt) * (1 - tilted)
         excess -= np.maximum(runs.within - sums.speakers.seed_noise, 0)
     of_quality = np.maximum(odds * splits * excess, of_collapse(allowances.COLLAPSE_BY_SPLIT))
     if sums.speakers is not None:
@@ -242,13 +243,24 @@ def within_corpora(
     training = Training(
         half_gap=_gaps(grid, half_means(grid)),
         halves=_pooled(halves, shape),
-        halves_alone=halves,
+        halves_alone=_not_by_luck(halves, found.scatter),
         shape=Spread(shape.variance, shape.df),
         by_collapse=spread(found.by_collapse),
         by_quality=spread(found.by_quality),
         collapse_gap=collapse_gap,
     )
     return Uncertainty(gap, main, training)
+
+
+def _not_by_luck(halves: Spread, scatter: Part) -> Spread:
+    """Halves can agree more closely than their own runs allow, as when each holds one speaker who
+    makes a system collapse. The mean of two halves has half the variance of one.
+    """
+    least = allowances.LEAST_SCATTER_OF_HALVES * scatter.variance / 2
+    pairs = np.triu_indices(len(least), 1)
+    if np.nansum(least[pairs]) > np.nansum(halves.variance[pairs]):
+        return Spread(least, halves.df)
+    return halves
 
 
 def _pooled(halves: Spread, shape: Part) -> Spread:
