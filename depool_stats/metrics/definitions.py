@@ -45,9 +45,11 @@ class Metric:
     outcome: Callable[["Predictions"], np.ndarray] = lambda each: each.correct
     of_pairs: bool = False  # the score is a mean over pairs of one positive and one negative
     coin_toss: float = nan  # what guessing scores, if that does not depend on the classes' sizes
+    coin_toss_is_binary: bool = False  # with more than two classes, guessing scores less
     failure: float = nan  # the most that a run is given if it failed; NaN for the worst run's score
     needs_probabilities: bool = False  # scores that only order the speakers will not do
     one_class: bool = False  # a constant answer scores perfectly
+    has_margin: bool = True  # not where useful scores fill only a small part of the bounds
     in_benchmark: bool = False  # every report shows it, as the DEPOOL paper does
 
     @property
@@ -61,7 +63,7 @@ class Metric:
     @property
     def margin(self) -> float | None:
         """The difference that is too small to matter, by default. An unknown scale has none."""
-        return MARGIN_OF_SHARES * self.bounds[1] if self.is_bounded else None
+        return MARGIN_OF_SHARES * self.bounds[1] if self.is_bounded and self.has_margin else None
 
     def holding(self, scores: np.ndarray) -> "Metric":
         """The metric on the scale that these finite scores show: its own, percent or unknown."""
@@ -116,6 +118,7 @@ _DEFINITIONS = [
         spellings="balancedacc balacc bacc uar unweightedaveragerecall",
         printed="balanced accuracy",
         formula=_balanced_mean,
+        coin_toss_is_binary=True,
     ),
     replace(
         _BENCHMARK,
@@ -169,6 +172,7 @@ _DEFINITIONS = [
         outcome=lambda each: (each.calibrated - each.positive) ** 2,
         formula=_mean,
         failure=0.25,
+        has_margin=False,
         needs_probabilities=True,
     ),
     Metric(
@@ -217,7 +221,7 @@ _DEFINITIONS = [
     Metric("rmse", False, LOSS, "rootmeansquarederror"),
     Metric("mape", False, LOSS, "smape meanabsolutepercentageerror"),
     Metric("crps", False, LOSS),
-    Metric("perplexity", False, LOSS, "ppl"),
+    Metric("perplexity", False, (1.0, inf), "ppl"),
     Metric("fid", False, LOSS),
 ]
 

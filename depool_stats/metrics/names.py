@@ -68,14 +68,15 @@ def known_direction(name: str) -> bool | None:
 def metric_named(name: str, higher_is_better: bool | None = None) -> Metric:
     """The metric of a column, in the given direction or else its own.
 
-    A qualified name such as `val/macro_f1` has its family's bounds, and nothing else of it.
+    A qualified name such as `val/macro_f1` has its family's bounds and margin, and nothing else.
     """
     metric = METRICS.get(name) or Metric(name, known_direction(name) is not False)
     if name not in METRICS and (family := metric_family(name)):
-        metric = replace(metric, bounds=KNOWN_METRICS[family].bounds)
+        known = KNOWN_METRICS[family]
+        metric = replace(metric, bounds=known.bounds, has_margin=known.has_margin)
     if higher_is_better in (None, metric.higher_is_better):
         return metric
-    return Metric(name, bool(higher_is_better), metric.bounds)
+    return Metric(name, bool(higher_is_better), metric.bounds, has_margin=metric.has_margin)
 
 
 def metric_label(name: str, relative: bool = False) -> str:

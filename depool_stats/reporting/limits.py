@@ -9,11 +9,12 @@ from depool_stats.text import counted, listed
 
 _SCOPE_IN_SHORT = {
     Remark.NO_HALVES: "Without runs in disjoint halves, other training data are untested.",
-    Remark.OVER_CORPORA: "That is the default for scores on many corpora; --over narrows it.",
+    Remark.OVER_CORPORA: "That is the default for scores on many corpora.",
+    Remark.COULD_BE_NARROWER: "--over narrows it.",
     Remark.COULD_BE_OVER_CORPORA: "--over corpora asks about other corpora.",
 }
 _CAUTIONS = [Remark.NOT_RUN, Remark.COMMON_MEANS, Remark.OWN_MEANS, Remark.WHOLES]
-_CAUTIONS += [Remark.SHARED_SPEAKERS]
+_CAUTIONS += [Remark.SHARED_SPEAKERS, Remark.NEVER_FINISHED]
 _VARIANTS = {
     "constant": "standardised features or a lower learning rate",
     "threshold": "a threshold set on validation speakers",
@@ -88,6 +89,8 @@ def next_steps(found: Analysis) -> str:
 
 
 def _for_the_ranking(found: Analysis, ranking: Ranking) -> str:
+    if ranking.never_finished:
+        return f"Find out why every run of {listed(ranking.never_finished, 5)} failed."
     if not ranking.measured:
         return "Run ten seeds, so that there is a spread to measure."
     if found.nothing_learnt:
@@ -95,6 +98,8 @@ def _for_the_ranking(found: Analysis, ranking: Ranking) -> str:
             "Check the labels and the features first: until an architecture beats chance, there "
             "may be no difference to find."
         )
+    if cells := _notes(ranking, Remark.CELLS_TO_RUN):
+        return cells[0]
     if len(ranking.table) == 1 and found.backbones is None:
         return "Add a second architecture to compare with."
     if found.plan and ranking.pairs["verdict"].eq("undecided").any():

@@ -51,6 +51,8 @@ def _answer(found: Analysis) -> str:
         sentences = [so_far, headline(found, ranking)]
     elif not ranking.measured:
         sentences = [so_far, "This study cannot say.", ranking.guarantee, ranking.headline]
+    elif ranking.chance_warning:
+        sentences = [ranking.headline, so_far, *_provisos(ranking)]
     else:
         sentences = [so_far, _verdict(ranking), ranking.headline, *_provisos(ranking)]
     return " ".join(filter(None, sentences))
@@ -64,6 +66,10 @@ def _verdict(ranking: Ranking) -> str:
             return f"No: the others are equivalent to {reference}, within {ranking.margin:g}."
         some = f"{decided or 'none'} of the {pairs} comparisons"
         return f"Against {reference}, an order holds in {some if decided < pairs else 'each case'}."
+    if ranking.cycle:
+        if len(ranking.could_be_best) == 1:
+            return "The winner is real, but the whole order is not."
+        return "No single order holds."
     if decided == pairs:
         return "Yes, the whole order holds." if pairs > 1 else "Yes, the order holds."
     if decided:
@@ -91,7 +97,8 @@ def _holds(found: Analysis, ranking: Ranking) -> str:
     decided = ranking.pairs[ranking.pairs["verdict"] == "better"]
     if decided.empty:
         return ""
-    sentences = [f"{_orders(decided, ranking)}."]
+    footing = "Each pair on its own cells: " if ranking.cycle or not ranking.follows_means else ""
+    sentences = [f"{footing}{_orders(decided, ranking)}."]
     sentences += [*_across_backbones(found, decided), *_in_halves(found, decided)]
     disputed = decided["sign_differs"].sum()
     if found.few_corpora and disputed:
@@ -143,7 +150,8 @@ def _in_halves(found: Analysis, decided: pd.DataFrame) -> list[str]:
 
 def _open(ranking: Ranking) -> str:
     pairs, sentences = ranking.pairs, []
-    undecided = pairs[pairs["verdict"] == "undecided"]
+    apart = pairs["difference"].isna()
+    undecided = pairs[(pairs["verdict"] == "undecided") & ~apart]
     if len(undecided):
         pair = undecided.iloc[0]
         share = "All" if len(undecided) == len(pairs) else f"{len(undecided)} of the"
@@ -157,6 +165,8 @@ def _open(ranking: Ranking) -> str:
                 f"gap of {number(pair['detectable'])} to be found 4 times in 5"
             )
         sentences.append(f"{text}. That does not make them equal.")
+    if apart.any():
+        sentences.append(f"{counted(apart.sum(), 'pair')} cannot be compared at all.")
     equal = pairs[pairs["verdict"] == "equivalent"]
     if len(equal):
         names = [f"{a} with {b}" for a, b in zip(equal["a"], equal["b"], strict=True)]

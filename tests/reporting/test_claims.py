@@ -163,7 +163,7 @@ def test_cells_that_were_never_run_are_named_and_the_default_scope_is_told():
     assert "leaves out set6 and set7" in summary["Beware"]
     assert "penalised" not in text
     assert "corpora like these" in summary["Scope"]
-    assert "--over" in summary["Scope"]
+    assert "--over" not in summary["Scope"]  # with one run a cell, that would give no verdict
     assert "--over" not in text.split("## Methods")[1]
     assert "other seeds" not in summary.get("Run next", "")
 

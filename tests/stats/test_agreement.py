@@ -67,12 +67,15 @@ def test_a_ranking_agrees_with_itself(seed):
             assert_decided_by_p(rows, ranking.alpha)
             decided = rows["verdict"].isin(["better", "worse"])
             assert list(decided) == list(rows["p_adjusted"] < ranking.alpha)
-    if not any(getattr(note, "kind", None) in UNEVEN for note in ranking.notes):
-        place = np.arange(1, len(table) + 1)
-        assert ((table["rank_low"] <= place) & (place <= table["rank_high"])).all()
+    place = np.arange(1, len(table) + 1)
+    assert ((table["rank_low"] <= place) & (place <= table["rank_high"])).all()
     assert "worse" not in set(pairs["verdict"])
     assert (table["rank_low"] <= table["rank_high"]).all()
-    assert table["p_best"].sum() == pytest.approx(1)
+    if table["p_best"].isna().all():
+        uneven = any(getattr(note, "kind", None) in UNEVEN for note in ranking.notes)
+        assert uneven or ranking.never_finished
+    else:
+        assert table["p_best"].sum() == pytest.approx(1)
     assert not re.search(r"\b(nan|inf)\b", " ".join([ranking.headline, *ranking.notes]))
     if ranking.beats_chance == []:
         assert ranking.headline.startswith("Nothing is shown to beat chance")

@@ -1,6 +1,6 @@
 """Which systems do better than an answer that ignores the speaker."""
 
-from depool_stats.metrics.names import metric_label
+from depool_stats.metrics.names import metric_label, metric_named
 from depool_stats.reporting import tables
 from depool_stats.reporting.analysis import Analysis
 from depool_stats.reporting.document import Block, Omission, Section, Table
@@ -16,8 +16,10 @@ _UNTESTED = (
 
 def section(found: Analysis) -> Section | Omission:
     ranking = found.ranking
-    if ranking is None or ranking.chance is None:
+    if ranking is None:
         return Omission(TITLE, found.reasons.get("ranking", _UNTESTED))
+    if ranking.chance is None:
+        return Omission(TITLE, ranking.chance_warning or _UNTESTED)
     blocks: list[Block] = [verdict(found, ranking), _table(found, ranking, "chance")]
     if (backbones := found.backbones) is not None and backbones.chance is not None:
         blocks += [
@@ -45,7 +47,7 @@ def verdict(found: Analysis, ranking: Ranking) -> str:
     text = f"{who} {'beat' if len(winners) > 1 else 'beats'} chance"
     if (tested := ranking.chance["metric"].iloc[0]) != ranking.metric:
         text += f" in {metric_label(tested)}"
-    if not scope.predicted:
+    if not scope.predicted and metric_named(tested).coin_toss_is_binary:
         text += ", if there are two classes"
     if rest:
         text += f"; {listed(rest, 5)} {'are' if len(rest) > 1 else 'is'} not shown to"

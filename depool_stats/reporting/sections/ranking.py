@@ -109,6 +109,8 @@ def _ranks(found: Analysis, ranking: Ranking, name: str) -> Table:
     label, factor = tables.capital(ranking.label), ranking.factor
     values = {label: tables.column(rows["estimate"])}
     caption = f"{tables.capital(factor)}s by mean {ranking.label}, best first"
+    if ranking.cycle or not (ranking.leaders and ranking.follows_means):
+        caption = f"Mean {ranking.label} of each {factor}, which does not give their order"
     if not found.has_leader(ranking):
         caption = f"Mean {ranking.label} of each {factor}, in the study's own order"
         rows = rows.drop(columns=["mean_rank", "rank_low", "rank_high", "p_best"])
@@ -119,8 +121,9 @@ def _ranks(found: Analysis, ranking: Ranking, name: str) -> Table:
         caption += f". {ranking.guarantee}"
     if _has_ranks(found, ranking):
         values["Possible ranks"] = list(map(_span, rows["rank_low"], rows["rank_high"]))
-        # Resampling cannot show that a chance is exactly 0 or 1.
-        values["Chance of best"] = tables.column(rows["p_best"].clip(1e-9, 1 - 1e-9), percent)
+        if rows["p_best"].notna().any():
+            # Resampling cannot show that a chance is exactly 0 or 1.
+            values["Chance of best"] = tables.column(rows["p_best"].clip(1e-9, 1 - 1e-9), percent)
     elif ranking.measured and ranking.against is not None and found.has_leader(ranking):
         verdicts = _facing_reference(ranking).set_index("a")["verdict"]
         values[f"Against {ranking.against}"] = list(rows[factor].map(verdicts).fillna("reference"))
@@ -180,8 +183,7 @@ def _leaders(ranking: Ranking) -> list[str]:
     """The best, with any that tie with it."""
     if ranking.beats_chance == []:
         return ["none shown to beat chance"]
-    scores = ranking.table["estimate"]
-    return list(ranking.table[ranking.factor][np.isclose(scores, scores.iloc[0])])
+    return ranking.leaders or ["none"]
 
 
 def _contenders(ranking: Ranking) -> str:

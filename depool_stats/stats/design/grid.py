@@ -177,6 +177,11 @@ class Grid:
         """[system, block]: how many runs have a score of their own, not a penalty."""
         return np.concatenate([corpus.real.sum(2) for corpus in self.corpora], axis=1)
 
+    @property
+    def never_finished(self) -> np.ndarray:
+        """[system]: whether it has no score of its own."""
+        return np.asarray(~self.real_runs.any(1))
+
     @cached_property
     def penalised(self) -> np.ndarray:
         """[system]: whether any of its values is a penalty."""

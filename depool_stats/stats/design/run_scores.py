@@ -16,6 +16,8 @@ from depool_stats.stats.wording.notes import Note, Remark
 Scale = Literal["auto", "raw", "relative"]
 # Closer than this share of their size, two scores differ only by float32 rounding.
 TIE_TOLERANCE = 2e-7
+# Degrees of freedom take the fourth power of the scores' spread, which a float must hold.
+SIZE_LIMITS = (1e-60, 1e60)
 COLLAPSE = Metric("collapsed", bounds=SHARE)  # as a response: 1 for a run that collapsed, else 0
 
 
@@ -63,6 +65,8 @@ def score_runs(table: RunTable, metric: Metric, scale: Scale = "auto") -> Scores
     undefined = _undefined(table, metric, finished)
     if not finished.any():
         raise InputError(f"None of the {len(own)} runs has a finite {metric.name}.")
+    if table.predictions is None and scale != "relative":
+        _check_size(metric, own[finished])
     metric, sign = metric.holding(own[finished]), 1 if metric.higher_is_better else -1
     diverged, corpus = table.diverged, table.coded("corpus")[0]
     failed = ~finished & ~diverged & ~undefined
@@ -121,6 +125,15 @@ def tied_ranks(values: np.ndarray) -> np.ndarray:
     ranks = np.empty(values.shape)
     np.put_along_axis(ranks, order, (first + last) / 2, axis=0)
     return np.where(np.isnan(values), np.nan, ranks)
+
+
+def _check_size(metric: Metric, scores: np.ndarray) -> None:
+    (least, most), size = SIZE_LIMITS, np.abs(scores).max()
+    if size > most or 0 < size < least:
+        raise InputError(
+            f"The largest {metric.name} has a size of {size:.3g}, and variances can be computed "
+            f"only from {least:g} to {most:g}. Rescale the scores: units change no verdict."
+        )
 
 
 def _constant_runs(

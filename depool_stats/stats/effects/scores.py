@@ -16,9 +16,11 @@ from depool_stats.stats.effects.mixed.model import MixedModel
 from depool_stats.stats.effects.rates import rates_by
 from depool_stats.stats.effects.result import ScoreModel
 from depool_stats.stats.effects.variance_shares import VARIANCE_COLUMNS, variance_table
+from depool_stats.stats.uncertainty.contrasts import against_two_class_chance
 from depool_stats.stats.uncertainty.estimates import means_by
 from depool_stats.stats.uncertainty.question import Options
 from depool_stats.stats.wording import effects as words
+from depool_stats.stats.wording.chance import chance_warning
 from depool_stats.stats.wording.notes import Note, Remark
 from depool_stats.stats.wording.scope import INDEPENDENT_RUNS, covers
 
@@ -76,7 +78,9 @@ def score_model(
         summary=[],
         notes=notes,
     )
-    return replace(found, summary=words.score_summary(found, source.design, scores))
+    summary = words.score_summary(found, source.design, scores)
+    warning = chance_warning(against_two_class_chance(question))
+    return replace(found, summary=[warning, *summary] if warning else summary)
 
 
 def _shown(tests: FactorTests) -> list[str]:

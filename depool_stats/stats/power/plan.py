@@ -99,6 +99,9 @@ def _planned_tests(
         level = contrast(question).level
     if not entries.any():
         raise InputError(f"The pair must include the reference, {question.options.against}.")
+    entries &= ~(grid.never_finished[:, None] | grid.never_finished)
+    if not entries.any():
+        raise InputError(f"There is no plan for {grid.factor}s that never finished a run.")
     entries &= np.isfinite(uncertainty(question.grid, question.variation).spread.variance)
     if not entries.any():
         raise InputError(UNMEASURED)

@@ -7,11 +7,13 @@ import pandas as pd
 
 from depool_stats.stats.design.grid import OTHER, Grid
 from depool_stats.stats.design.table import RunTable
+from depool_stats.stats.ranking.order import Order
 from depool_stats.stats.uncertainty.allowances import MIN_CORPORA
 from depool_stats.stats.uncertainty.contrasts import contrast
 from depool_stats.stats.uncertainty.question import Question
 from depool_stats.stats.uncertainty.scope import Reach, reaches_speakers
 from depool_stats.stats.uncertainty.squares import gaps_over
+from depool_stats.stats.uncertainty.variance import Variation, uncertainty
 from depool_stats.stats.wording.notes import Note, Remark
 from depool_stats.text import counted, listed
 
@@ -51,9 +53,10 @@ def _expected(grid: Grid, cells: np.ndarray, blocks: np.ndarray) -> np.ndarray:
     return np.asarray(of_kindred | (in_corpus[corpus] == 0))
 
 
-def ranking_notes(question: Question, runs: RunCounts) -> list[str]:
+def ranking_notes(question: Question, runs: RunCounts, order: Order) -> list[str]:
     grid = question.grid
-    own = [*_failures(question, runs), *_cells_not_run(grid, runs), *scope_notes(question)]
+    own = [*_failures(question, runs), *_cells_not_run(grid, runs)]
+    own += [*_cells_to_run(question, order), *scope_notes(question)]
     return [*question.table.notes, *grid.scores.notes, *own]
 
 
@@ -73,10 +76,11 @@ def scope_notes(question: Question) -> Iterator[Note]:
     if scope.unseen_collapse is not None:
         yield Note.of(Remark.FEW_RUNS, rate=f"{scope.unseen_collapse:.0%}")
     if question.options.over is None and scope.reach == Reach.CORPORA:
-        narrower = "speakers" if reaches_speakers(grid) else "seeds"
+        yield Note.of(Remark.OVER_CORPORA, count=scope.corpora)
+        narrower: Variation = "speakers" if reaches_speakers(grid) else "seeds"
         repeated = any(corpus.present.sum(2).max() > 1 for corpus in grid.corpora)
-        advice = f" To ask about these corpora alone, add --over {narrower}." if repeated else ""
-        yield Note.of(Remark.OVER_CORPORA, count=scope.corpora, advice=advice)
+        if repeated and np.isfinite(uncertainty(grid, narrower).spread.variance).any():
+            yield Note.of(Remark.COULD_BE_NARROWER, over=narrower)
     elif question.options.over is None and grid.distinct_corpora >= MIN_CORPORA:
         yield Note.of(Remark.COULD_BE_OVER_CORPORA, count=scope.corpora)
 
@@ -94,6 +98,9 @@ def _failures(question: Question, runs: RunCounts) -> Iterator[Note]:
     for column, kind in {"diverged": Remark.DIVERGED, "failed": Remark.FAILED}.items():
         if runs[column].any():
             yield Note.of(kind, penalty=penalty, tally=_tally(grid, runs[column], "run"))
+    if grid.never_finished.any():
+        names = np.array(grid.systems)[grid.never_finished]
+        yield Note.of(Remark.NEVER_FINISHED, systems=listed(list(names)))
     if grid.penalised.any() and len(grid.systems) > 1:
         changed = int(np.triu(contrast(question).depends_on_failures).sum())
         kind = Remark.FAILURES_MATTER if changed else Remark.FAILURES_HARMLESS
@@ -115,6 +122,26 @@ def _reversed_by_missing(grid: Grid) -> int:
         gaps_over(each, grid.block_corpora).mean for each in (grid.block_means, np.hstack(means))
     )
     return int(np.triu(now * then < 0, 1).sum())
+
+
+def _cells_to_run(question: Question, order: Order) -> Iterator[Note]:
+    """The cells that would put the pairs on the same footing, where they give no one order."""
+    grid, gaps = question.grid, contrast(question).difference
+    if order.leads.any() and not order.in_cycle.any():
+        return
+    first = order.best_first[0]
+    involved = order.in_cycle if order.in_cycle.any() else np.ones_like(order.in_cycle)
+    ran = ~np.isnan(grid.block_means)
+    lacking = involved[:, None] & ~ran & ran[involved].any(0)
+    if not order.in_cycle.any() and np.isnan(gaps[first]).any():
+        lacking = np.isnan(gaps[first])[:, None] & ran[first]
+    cells = []
+    for system, block in np.argwhere(lacking):
+        stratum = f" with {grid.strata[grid.block_strata[block]]}" if len(grid.strata) > 1 else ""
+        corpus = grid.corpora[grid.block_corpora[block]].name
+        place = f" on {corpus}" if len(grid.corpora) > 1 else ""
+        cells.append(f"{grid.systems[system]}{stratum}{place}")
+    yield Note.of(Remark.CELLS_TO_RUN, cells=listed(cells, 5))
 
 
 def _cells_not_run(grid: Grid, runs: RunCounts) -> Iterator[Note]:

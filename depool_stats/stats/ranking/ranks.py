@@ -12,13 +12,20 @@ from depool_stats.stats.design.grid import OTHER, Factor, mean_where
 from depool_stats.stats.design.run_scores import Scale, tied_ranks
 from depool_stats.stats.design.table import Source, run_table
 from depool_stats.stats.ranking.notes import count_runs, ranking_notes
+from depool_stats.stats.ranking.order import order_of
 from depool_stats.stats.ranking.result import Ranking
-from depool_stats.stats.uncertainty.contrasts import Tests, against_chance, contrast
+from depool_stats.stats.uncertainty.contrasts import (
+    AgainstChance,
+    Tests,
+    against_two_class_chance,
+    contrast,
+)
 from depool_stats.stats.uncertainty.estimates import in_own_units, own_limits
 from depool_stats.stats.uncertainty.intervals import ALPHA
 from depool_stats.stats.uncertainty.question import DEFAULT_RESAMPLES, Options, Over, Question, ask
 from depool_stats.stats.uncertainty.squares import times_ahead
 from depool_stats.stats.uncertainty.variance import Variation
+from depool_stats.stats.wording.chance import chance_warning
 from depool_stats.stats.wording.scope import covers
 
 
@@ -82,20 +89,26 @@ def rank_within(
 def ranking_of(question: Question) -> Ranking:
     """The engine's figures as tables, best first and in the metric's own direction."""
     grid, options, found = question.grid, question.options, contrast(question)
-    order, shown, sign = best_first(question), grid.comparable, grid.scores.sign
+    standing, tested = order_of(question), against_two_class_chance(question)
+    order, shown, sign = standing.best_first, grid.comparable, grid.scores.sign
+    # A resample moves one score for each system, so it needs real scores on one scale.
+    resampled = question.gives_verdicts and standing.on_one_scale and not grid.never_finished.any()
     names, ranks = np.array(grid.systems, dtype=object), tied_ranks(shown.block_means)
     table = {
         grid.factor: names,
         "estimate": sign * shown.estimates,
         **own_limits(question.about(shown)),
         "mean_rank": mean_where(ranks, ~np.isnan(ranks)),
-        "rank_low": 1 + (found.verdict == "worse").sum(1),
-        "rank_high": len(names) - (found.verdict == "better").sum(1),
-        "p_best": found.bootstrap.chance_of_best() + (0 if question.gives_verdicts else np.nan),
+        "rank_low": 1 + standing.above.sum(0),
+        "rank_high": len(names) - standing.above.sum(1),
+        "p_best": found.bootstrap.chance_of_best() if resampled else np.full(len(names), np.nan),
     }
-    runs, chance = count_runs(question.table, grid), _chance(question, order)
+    runs, chance = count_runs(question.table, grid), _chance(tested, order)
     pairs = _pairs(question, order)
     if options.against == CHANCE and CHANCE not in grid.systems:
+        if chance is None:
+            refusal = "These results cannot be tested against chance. Name another reference."
+            raise InputError(f"{chance_warning(tested)} {refusal}".strip())
         pairs = _as_pairs(chance, grid.factor, pairs)
     corpora = {
         "corpus": np.repeat([corpus.name for corpus in grid.corpora], len(names)),
@@ -117,24 +130,16 @@ def ranking_of(question: Question) -> Ranking:
         covers=covers(question.scope),
         table=pd.DataFrame({name: column[order] for name, column in table.items()}),
         pairs=pairs,
+        leaders=list(names[order][standing.leads[order]]),
+        cycle=list(names[order][standing.in_cycle[order]]),
+        follows_means=standing.follows_means,
         chance=chance,
+        chance_warning=chance_warning(tested),
         corpora=pd.DataFrame(corpora),
         runs=pd.DataFrame({name: column[order] for name, column in runs.items()}),
         measured=bool(np.isfinite(found.uncertainty.spread.variance).any()),
-        notes=ranking_notes(question, runs),
+        notes=ranking_notes(question, runs, standing),
     )
-
-
-def best_first(question: Question) -> np.ndarray:
-    """The systems' positions, sorted by how many others each one leads.
-
-    That is the order of their means if all ran the same cells.
-    """
-    gaps, shown = contrast(question).difference, question.grid.comparable
-    signs = np.sign(np.nan_to_num(gaps))
-    ranks = tied_ranks(shown.block_means)
-    mean_rank = mean_where(ranks, ~np.isnan(ranks))
-    return np.lexsort([mean_rank, tied_ranks(shown.estimates), signs.diagonal() - signs.sum(1)])
 
 
 def ordered_pairs(question: Question, order: np.ndarray) -> np.ndarray:
@@ -190,13 +195,13 @@ def _narrower(question: Question, a: np.ndarray, b: np.ndarray) -> dict[str, np.
     return {"narrower_verdict": verdict, "narrower_covers": words}
 
 
-def _chance(question: Question, order: np.ndarray) -> pd.DataFrame | None:
-    if (found := against_chance(question)) is None:
+def _chance(found: AgainstChance | None, order: np.ndarray) -> pd.DataFrame | None:
+    if found is None or found.suggests_more_classes:
         return None
     scores = found.grid.scores
     return pd.DataFrame(
         {
-            question.grid.factor: np.array(question.grid.systems, dtype=object)[order],
+            found.grid.factor: np.array(found.grid.systems, dtype=object)[order],
             "metric": scores.metric.name,
             "chance": scores.sign * found.chance[order],
             **verdict_columns(found, (order,), scores.sign),
@@ -205,10 +210,8 @@ def _chance(question: Question, order: np.ndarray) -> pd.DataFrame | None:
     )
 
 
-def _as_pairs(chance: pd.DataFrame | None, factor: Factor, no_pairs: pd.DataFrame) -> pd.DataFrame:
+def _as_pairs(chance: pd.DataFrame, factor: Factor, no_pairs: pd.DataFrame) -> pd.DataFrame:
     """Where chance is the reference, the tests against it are the table's pairs."""
-    if chance is None:
-        raise InputError("These results cannot be tested against chance. Name another reference.")
     rest = {"narrower_verdict": "undecided", "narrower_covers": "", "b": CHANCE}
     flags = dict.fromkeys(["sign_differs", "depends_on_failures"], False)
     rows = chance.rename(columns={factor: "a"}).assign(**rest, **flags)

@@ -42,7 +42,12 @@ class Ranking(Displayed):
     covers: str  # the scope in words, to follow "holds for"
     table: pd.DataFrame
     pairs: pd.DataFrame
+    # Pairs that were compared on different cells can disagree with each other and with the means.
+    leaders: list[str]  # compared with every other system, and behind none; there may be none
+    cycle: list[str]  # the systems whose verdicts go round in a circle
+    follows_means: bool  # no pair is the other way round from its two means in `table`
     chance: pd.DataFrame | None  # each system against chance; None where that cannot be tested
+    chance_warning: str  # the first sentence if none is shown to beat chance; else empty
     corpora: pd.DataFrame  # each system's estimate in each corpus
     runs: pd.DataFrame  # each system's finished, diverged, failed and missing runs
     measured: bool  # whether any interval could be had
@@ -55,6 +60,11 @@ class Ranking(Displayed):
     @property
     def could_be_best(self) -> list[str]:
         return list(self.table.loc[self.table["rank_low"] == 1, self.factor])
+
+    @property
+    def never_finished(self) -> list[str]:
+        """The systems whose every score is the penalty for a failed run."""
+        return list(self.runs.loc[self.runs["failed"] == self.runs["runs"], self.factor])
 
     @property
     def beats_chance(self) -> list[str] | None:
@@ -79,6 +89,8 @@ class Ranking(Displayed):
         """The row of `pairs` for these two, turned so that it is about `a`. One may be `chance`."""
         rows, names = self.pairs, list(self.table[self.factor])
         if CHANCE in (a, b) and CHANCE not in names:
+            if self.chance is None and self.chance_warning:
+                raise InputError(f"{self.chance_warning} The table does not say how many.")
             if self.chance is None:
                 raise InputError(
                     f"These results cannot be tested against chance in {self.label}. That takes "

@@ -10,6 +10,7 @@ import pandas as pd
 from depool_stats.errors import InputError
 from depool_stats.metrics.definitions import BENCHMARK_METRICS, METRICS
 from depool_stats.stats.design.grid import OTHER, Grid, level_means, mean_where
+from depool_stats.stats.ranking.order import Order
 from depool_stats.stats.uncertainty.contrasts import UNTESTED, contrast
 from depool_stats.stats.uncertainty.question import Question, ask
 from depool_stats.stats.uncertainty.squares import differences, gaps_over, level_gaps
@@ -17,6 +18,7 @@ from depool_stats.stats.uncertainty.variance import half_means
 
 # With more levels, leaving one out moves little: orders are recomputed, but not verdicts.
 MAX_RETESTED_LEVELS = 12
+NOBODY = "nobody"  # the winner where no system is ahead of all the others
 _PAIR_COLUMNS = ["change", "level", "a", "b", "difference", "reversed", "verdict"]
 _SUMMARY_COLUMNS = ["change", "level", "winner", "same_winner", "pairs_reversed"]
 _SUMMARY_COLUMNS += ["verdicts_lost", "verdicts_gained"]
@@ -46,6 +48,12 @@ class Change:
         if self.scores.ndim == 1:
             return differences(self.scores)
         return np.where(np.eye(len(self.scores)), 0.0, self.scores)
+
+    @property
+    def leads(self) -> np.ndarray:
+        """[system]: it is behind none of the systems that the change leaves a score."""
+        scored = ~np.isnan(self.scores if self.scores.ndim == 1 else self.scores.diagonal())
+        return np.asarray(scored & (self.difference[:, scored] >= 0).all(1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,20 +93,19 @@ def changed_pairs(question: Question, pairs: np.ndarray) -> ChangedPairs:
     return ChangedPairs(changes, names, pairs, contrast(question).difference[*pairs])
 
 
-def summary_of(changed: ChangedPairs, order: np.ndarray, before: np.ndarray) -> pd.DataFrame:
+def summary_of(changed: ChangedPairs, standing: Order, before: np.ndarray) -> pd.DataFrame:
     """A row for each change. `before` holds each pair's verdict in the whole study."""
-    rows = []
+    rows, order = [], standing.best_first
+    first = changed.names[order[0]] if standing.leads.any() else NOBODY
     for change in changed.changes:
-        difference = change.difference
-        # As in the ranking, the winner is whoever leads the most others.
-        winner = order[np.argmax(np.sign(np.nan_to_num(difference)).sum(1)[order])]
-        reversals = (changed.before * difference[*changed.pairs] < 0).sum()
+        winner = next(iter(changed.names[order][change.leads[order]]), NOBODY)
+        reversals = (changed.before * change.difference[*changed.pairs] < 0).sum()
         lost, gained = np.nan, np.nan
         if change.verdicts is not None:
             after = np.asarray(change.verdicts)
             lost = ((after != before) & (before != "undecided")).sum()
             gained = ((after != before) & (after != "undecided")).sum()
-        lead = [changed.names[winner], winner == order[0]]
+        lead = [winner, winner == first]
         rows.append([change.kind.value, change.level, *lead, reversals, lost, gained])
     return pd.DataFrame(rows, columns=_SUMMARY_COLUMNS)
 

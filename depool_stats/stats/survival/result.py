@@ -17,7 +17,7 @@ class Survival(Displayed):
 
     factor: Factor
     metric: str
-    winner: str
+    winner: str | None  # None where the pairs, compared on different cells, leave no leader
     nothing_learnt: bool  # no system is shown to beat chance
     decided: pd.DataFrame  # `a` and `b` of the pairs in which the ranking calls `a` better
     variations: pd.DataFrame  # what each kind of variation covers, or why it cannot be tested

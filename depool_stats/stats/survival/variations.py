@@ -10,7 +10,8 @@ import pandas as pd
 from depool_stats.stats.design.chance import CHANCE
 from depool_stats.stats.design.grid import OTHER
 from depool_stats.stats.design.table import Source, run_table
-from depool_stats.stats.ranking.ranks import best_first, ordered_pairs, verdict_columns
+from depool_stats.stats.ranking.order import order_of
+from depool_stats.stats.ranking.ranks import ordered_pairs, verdict_columns
 from depool_stats.stats.survival.changes import changed_pairs, summary_of
 from depool_stats.stats.survival.result import Survival
 from depool_stats.stats.survival.smaller_studies import smaller_studies
@@ -32,23 +33,26 @@ def survival(
     question = ask(source, source.choose(metric, higher_is_better), Options(**options))
     if question.options.against == CHANCE and CHANCE not in question.grid.systems:
         question = replace(question, options=replace(question.options, against=None))
-    grid, order = question.grid, best_first(question)
+    standing = order_of(question)
+    grid, order = question.grid, standing.best_first
     pairs = ordered_pairs(question, order)
     variations, rows = zip(*_variations(question, pairs), strict=True)
     changed, verdicts = changed_pairs(question, pairs), contrast(question).verdict[*pairs]
     studies, collapse_free = smaller_studies(grid.comparable, order)
+    if not (standing.leads.any() and standing.follows_means):
+        studies = studies.iloc[:0]  # they are judged by means, which do not give this order
     chance = against_chance(question)
     # The ranking's own row stays as the ranking has it.
     seeds = rows[0] if question.variation == "seeds" else _settled_by_wider(*rows[:2])
     return Survival(
         factor=grid.factor,
         metric=grid.scores.metric.name,
-        winner=grid.systems[order[0]],
+        winner=grid.systems[order[0]] if standing.leads.any() else None,
         nothing_learnt=chance is not None and "better" not in chance.verdict,
         decided=pd.DataFrame(changed.names[pairs.T][verdicts == "better"], columns=["a", "b"]),
         variations=pd.DataFrame(variations),
         pairs=pd.concat([seeds, *rows[1:]], ignore_index=True),
-        changes=summary_of(changed, order, verdicts),
+        changes=summary_of(changed, standing, verdicts),
         changed=changed,
         smaller_studies=studies,
         collapse_free=collapse_free,

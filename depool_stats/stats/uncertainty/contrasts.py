@@ -1,6 +1,6 @@
 """The verdict on every pair of systems, and on each system against chance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 from weakref import WeakKeyDictionary
@@ -56,6 +56,15 @@ class AgainstChance(Tests):
     grid: Grid
     chance: np.ndarray
 
+    @property
+    def assumes_two_classes(self) -> bool:
+        return self.grid.scores.metric.coin_toss_is_binary and not self.grid.predicted
+
+    @property
+    def suggests_more_classes(self) -> bool:
+        """Whether every system is clearly under a chance that only two classes have."""
+        return self.assumes_two_classes and bool((self.high < 0)[~self.grid.never_finished].all())
+
 
 _FOUND: WeakKeyDictionary[Grid, dict[tuple[Variation, Options], Contrasts]] = WeakKeyDictionary()
 
@@ -73,6 +82,12 @@ def against_chance(question: Question) -> AgainstChance | None:
 
     None where chance, or the spread of the runs, is unknown.
     """
+    found = against_two_class_chance(question)
+    return None if found is None or found.suggests_more_classes else found
+
+
+def against_two_class_chance(question: Question) -> AgainstChance | None:
+    """As `against_chance`, but also where the scores suggest that there are more classes."""
     grid, table, options = question.grid, question.table, question.options
     margin = options.margin
     if grid.scores.relative and grid.scores.metric.formula:
@@ -86,12 +101,11 @@ def against_chance(question: Question) -> AgainstChance | None:
         return None
     chance = mean_where(levels, ~np.isnan(grid.corpus_means))
     found = uncertainty(grid, question.variation).map(np.diagonal).less(chance)
+    found = _unmeasured(found, grid.never_finished)
     if np.isnan(found.spread.variance).all():
         return None
     level, p = sidak_level(options.alpha, len(chance)), found.p_values()
     low, high = found.limits(level)
-    if table.predictions is None and (high < 0).all():
-        return None  # scores that far under a coin's are of more than two classes
     verdict, adjusted = verdicts(low, high, margin), sidak_adjusted(p, len(chance))
     low, high = np.clip([low, high], *np.subtract.outer(grid.scores.bounds, chance))
     return AgainstChance(found, level, low, high, p, adjusted, verdict, grid, chance)
@@ -106,22 +120,24 @@ def verdicts(low: np.ndarray, high: np.ndarray, margin: float | None) -> np.ndar
 def _contrast(question: Question) -> Contrasts:
     grid, options, family = question.grid, question.options, question.family
     found = _uncertainty(question, grid)
+    other = _uncertainty(question, grid.without_penalties) if grid.penalised.any() else None
+    if other is not None:
+        found = _unmeasured(found, np.isnan(other.gap))  # only penalties are there to compare
     gap, widths = found.gap, found.spread.half_width()
     bootstrap = Bootstrap(gap, widths, family, options.resamples, options.seed)
     level = bootstrap.level(options.alpha)
     (low, high), p = found.limits(level), found.p_values()
     finished, depends = gap, np.zeros(gap.shape, dtype=bool)
-    if grid.penalised.any():
+    if other is not None:
         # A penalty is a convention, not a measurement: a verdict must hold without it too.
-        other = _uncertainty(question, grid.without_penalties)
         finished, (other_low, other_high) = other.gap, other.limits(level)
-        both = family & ~np.isnan(finished) & (grid.penalised[:, None] | grid.penalised)
+        both = family & ~np.isnan(gap) & (grid.penalised[:, None] | grid.penalised)
         differs = verdicts(low, high, options.margin) != verdicts(
             other_low, other_high, options.margin
         )
-        depends = both & ((gap * finished < 0) | differs)
-        low = np.where(both, np.minimum(low, other_low), low)
-        high = np.where(both, np.maximum(high, other_high), high)
+        depends = both & ((gap * finished < 0) | np.isnan(finished) | differs)
+        low = np.where(both, np.fmin(low, other_low), low)
+        high = np.where(both, np.fmax(high, other_high), high)
         p = np.where(both, np.where(gap * finished > 0, np.maximum(p, other.p_values()), 1), p)
     reach = grid.scores.bounds[1] - grid.scores.bounds[0]
     return Contrasts(
@@ -136,6 +152,12 @@ def _contrast(question: Question) -> Contrasts:
         depends_on_failures=depends,
         bootstrap=bootstrap,
     )
+
+
+def _unmeasured(found: Uncertainty, entries: np.ndarray) -> Uncertainty:
+    """With no interval, and so no verdict, for the entries that are marked."""
+    variance = np.where(entries, np.nan, found.spread.variance)
+    return replace(found, spread=replace(found.spread, variance=variance))
 
 
 def _uncertainty(question: Question, grid: Grid) -> Uncertainty:

@@ -82,6 +82,7 @@ def own_half_widths(question: Question, floor: bool = True) -> np.ndarray:
     if found.training is not None and not grid.scores.is_collapse:
         spread = uncertainty(grid, "test speakers").spread.map(np.diagonal)
     width = (spread if floor else replace(spread, floor=0.0)).half_width(alpha)
+    width = np.where(grid.never_finished, np.inf, width)
     if (training := found.training) is None:
         return width
     bounds = (bound.half_width(alpha) for bound in (training.by_collapse, training.by_quality))

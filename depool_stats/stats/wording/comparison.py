@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from depool_stats.stats.design.grid import OTHER
-from depool_stats.stats.wording.ranking import nothing_learnt
 from depool_stats.stats.wording.survival import change_phrase
 from depool_stats.text import listed, number
 
@@ -22,10 +21,11 @@ def sentences(
     said = [ranking.sentence(a, b)]
     if a in means and b in means:
         # A pair that shares other cells than the whole table does has other means too.
-        if isclose(means[a] - means[b], pair["difference"], abs_tol=1e-6 * abs(means[a])):
+        same = isclose(means[a] - means[b], pair["difference"], abs_tol=1e-6 * abs(means[a]))
+        if same and not {a, b} & set(ranking.never_finished):
             said.append(f"Mean {ranking.label}: {a} {number(means[a])}, {b} {number(means[b])}.")
-        if ranking.beats_chance == []:
-            said.insert(0, nothing_learnt(ranking))
+        if ranking.chance_warning:
+            said.insert(0, ranking.chance_warning)
         if pd.notna(pair["detectable"]):
             said.append(ranking.guarantee)
         said += _other_strata(ranking, variations, a, b)

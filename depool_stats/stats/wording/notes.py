@@ -10,6 +10,7 @@ class Remark(Enum):
     UNLIKE_SCALES = f"The scale of {{name}} differs between corpora. {RELATIVE}"
     DIVERGED = "Diverged, and scored as {penalty}: {tally}."
     FAILED = "Failed or without a score, and scored as {penalty}: {tally}."
+    NEVER_FINISHED = "{systems} never finished a run, and penalties alone give no verdict."
     MISSING = "Missing, against the system with the most runs: {tally}."
     FAILURES_MATTER = (
         "Leaving failed runs out instead changes the order or the verdict of {pairs}; a verdict is "
@@ -22,6 +23,7 @@ class Remark(Enum):
     COMMON_MEANS = "The means are over what all of them ran, which leaves out {left_out}."
     OWN_MEANS = "Each mean is over what that system ran, so compare by the pairs, not the means."
     WHOLES = "Systems with no {stratum} in common are compared as wholes, each with its own."
+    CELLS_TO_RUN = "To compare them on the same cells, run {cells}."
     SHARED_SPEAKERS = (
         "{corpora} share speakers, who count once. If they are different people with the same "
         "names and labels, rename them."
@@ -35,14 +37,15 @@ class Remark(Enum):
         "would do, so the verdicts are for models trained on these."
     )
     FEW_RUNS = "So few runs cannot rule out that up to {rate} of a system's runs would collapse."
-    OVER_CORPORA = "With {count} corpora, the verdicts are about other corpora like them.{advice}"
+    OVER_CORPORA = "With {count} corpora, the verdicts are about other corpora like them."
+    COULD_BE_NARROWER = "To ask about these corpora alone, add --over {over}."
     COULD_BE_OVER_CORPORA = (
         "The verdicts are about these {count} corpora. To ask about others, add --over corpora."
     )
     # Of plans.
     PLANNED_FOR = "The figures are for {pair}, and a verdict that covers {covers}."
     PLANNED_OBSERVED = (
-        "The metric's scale is unknown, so this plans for a difference as large as now."
+        "The metric has no default margin, so this plans for a difference as large as now."
     )
     NOTHING_LEARNT = "Nothing is shown to beat chance yet, so there may be no difference to find."
     SMALL_STUDY = (
@@ -56,7 +59,7 @@ class Remark(Enum):
         "No split was trained twice, so half the noise is assumed to be the seed's."
     )
     # Of the models of collapse and of scores.
-    NOT_REPEATED = "No cell was run twice, so nothing is tested. Run more seeds."
+    NOT_REPEATED = "Too few cells have two finished runs, so nothing is tested. Run more seeds."
     NOT_TESTED = "The {factor} is not tested: its levels share too few repeated cells."
     TOO_MANY_LEVELS = "The {factor} is not tested: it has over {most:,} levels."
     ALL_ALIKE = "All runs ended alike, so there is nothing to model or test."

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from depool_stats.metrics.definitions import METRICS
 from depool_stats.metrics.names import metric_label, metric_named
 from depool_stats.stats.wording.scope import LEAKED, TEST_SELECTED, UNMEASURED, confidence, risk
 from depool_stats.text import counted, listed, number
@@ -30,12 +29,47 @@ def guarantee(ranking: "Ranking") -> str:
 
 def headline(ranking: "Ranking") -> str:
     if ranking.beats_chance == []:
-        return nothing_learnt(ranking)
-    leader = ranking.table[ranking.factor].iloc[0]
-    if ranking.beats_chance is not None and leader not in ranking.beats_chance:
+        return ranking.chance_warning
+    said = [_lead(ranking) if ranking.leaders else _no_lead(ranking)]
+    if ranking.chance_warning:
+        said.insert(0, f"{ranking.chance_warning} If there are:")
+    if ranking.cycle and ranking.leaders:
+        said.append(f"Further down, {_cycle(ranking)}")
+    if ranking.never_finished:
+        said.append(f"{listed(ranking.never_finished, 5)} never finished a run.")
+    passed = ranking.beats_chance
+    if passed is not None and ranking.leaders and ranking.leaders[0] not in passed:
         # Such as one that always answers "positive", ranked by sensitivity.
-        return f"{_lead(ranking)} {leader} is not shown to beat chance."
-    return _lead(ranking)
+        said.append(f"{ranking.leaders[0]} is not shown to beat chance.")
+    return " ".join(said)
+
+
+def _no_lead(ranking: "Ranking") -> str:
+    """Why no system is ahead of all the others, and what is known all the same."""
+    apart = ranking.pairs[ranking.pairs["difference"].isna()]
+    if ranking.cycle:
+        reason = _cycle(ranking)
+    elif len(apart):
+        reason = _no_common_corpus(*apart[["a", "b"]].iloc[0])
+    else:
+        reason = "they ran different cells, and none is ahead of every other."
+    said = f"No {ranking.factor} leads: {reason}"
+    if not ranking.measured:
+        return said
+    if ranking.against is not None and len(ranking.pairs) > 1:
+        return f"{said} {_against_reference(ranking, ranking.against)}"
+    return f"{said} The best could be {listed(ranking.could_be_best, last='or')}."
+
+
+def _cycle(ranking: "Ranking") -> str:
+    return (
+        f"the verdicts on {listed(ranking.cycle, 5)} go round in a circle, because the pairs were "
+        "compared on different cells."
+    )
+
+
+def _no_common_corpus(a: str, b: str) -> str:
+    return f"{a} and {b} ran on no corpus in common, so they cannot be compared."
 
 
 def _lead(ranking: "Ranking") -> str:
@@ -44,8 +78,10 @@ def _lead(ranking: "Ranking") -> str:
     score = f"{ranking.label} ({number(first['estimate'])}{direction})"
     if len(ranking.table) == 1:
         return f"{name} is the only {ranking.factor}, so its {score} has nothing to rank against."
-    tied = pairs["b"][(pairs["a"] == name) & (pairs["difference"] == 0)]
-    lead = f"{listed([name, *tied])} {'share the lead' if len(tied) else 'leads'} in {score}"
+    if not ranking.follows_means:
+        score = f"{ranking.label} on the cells that each pair shares"
+    verb = "share the lead" if len(ranking.leaders) > 1 else "leads"
+    lead = f"{listed(ranking.leaders)} {verb} in {score}"
     if not ranking.measured:
         return f"{lead}."
     if ranking.against is not None and len(pairs) > 1:
@@ -60,25 +96,15 @@ def _lead(ranking: "Ranking") -> str:
     return f"{lead}; the best is one of {listed(rivals)}."
 
 
-def nothing_learnt(ranking: "Ranking") -> str:
-    assert ranking.chance is not None
-    leads, higher = ranking.chance["difference"], ranking.higher_is_better
-    if ranking.relative:  # chance is tested on the metric's own scale
-        higher = METRICS[ranking.chance["metric"].iloc[0]].higher_is_better
-    best = ranking.chance.loc[leads.idxmax() if higher else leads.idxmin()]
-    condition = "" if ranking.scope.predicted else ", if there are two classes"
-    return (
-        f"Nothing is shown to beat chance: the best mean {metric_label(best['metric'])} is "
-        f"{number(best['chance'] + best['difference'])}, where chance is "
-        f"{number(best['chance'])}{condition}."
-    )
-
-
 def pair_sentence(ranking: "Ranking", pair: "pd.Series[Any]") -> str:
     """The verdict on one pair, with its size, its interval and its limits."""
     a, b, verdict, margin = pair["a"], pair["b"], pair["verdict"], ranking.margin
+    if unfinished := [name for name in (a, b) if name in ranking.never_finished]:
+        return f"{listed(unfinished)} never finished a run, so there is no verdict on {a} and {b}."
     if np.isnan(pair["difference"]):
-        return f"{a} and {b} ran on no corpus in common, so they cannot be compared."
+        return _no_common_corpus(a, b)
+    if pair.get("depends_on_failures") and np.isnan(pair["difference_finished"]):
+        return f"{a} and {b} finished runs on no corpus in common, so there is no verdict."
     label = metric_label(pair["metric"]) if "metric" in pair else ranking.label
     size = f"{a} minus {b} is {number(pair['difference'])} in {label}"
     if np.isnan(pair["detectable"]):

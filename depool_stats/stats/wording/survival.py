@@ -52,6 +52,8 @@ def _orders(found: "Survival") -> str:
 
 
 def _changes(found: "Survival") -> list[str]:
+    if found.winner is None:
+        return [f"No {found.factor} leads, so there is no lead to test."]
     said = []
     for kind, rows in found.changes.groupby("change", sort=False):
         upsets = rows[~rows["same_winner"]]

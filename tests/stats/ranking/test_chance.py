@@ -4,7 +4,7 @@ from scipy import stats
 from sklearn.dummy import DummyClassifier
 from sklearn.metrics import get_scorer
 
-from depool_stats import compare, evaluate, plan, rank
+from depool_stats import InputError, compare, evaluate, plan, rank, report, score_model
 from tests.stats.ranking_tables import BA, runs
 from tests.stats.studies import Midpoint, evaluated
 
@@ -62,3 +62,21 @@ def test_with_chance_as_the_reference_its_tests_are_the_pairs():
     rows = ranking.pairs[["a", "b", "verdict"]].to_numpy().tolist()
     assert rows == [["a", "chance", "better"], ["b", "chance", "undecided"]]
     assert ranking.headline.endswith("Better than chance: a.")
+
+
+def test_chance_in_auc_is_a_half_for_any_number_of_classes():
+    table = runs({"a": 0.42, "b": 0.35}).rename(columns={BA: "auc"})
+    assert compare(table, "a", "chance").verdict == "worse"
+    for said in map(str, (rank(table), score_model(table, mixed=False))):
+        assert said.startswith("Nothing is shown to beat chance") and "classes" not in said
+
+
+def test_balanced_accuracy_under_a_half_is_ranked_only_for_more_classes():
+    table = runs({"a": 0.42, "b": 0.35})
+    warning = "Every mean balanced accuracy is below two-class chance"
+    answer = report(table).document.findings[0].text
+    for said in (answer, rank(table), compare(table, "a", "b"), score_model(table, mixed=False)):
+        assert str(said).startswith(warning)
+    assert rank(table).pair("a", "b")["verdict"] == "better"
+    with pytest.raises(InputError, match=warning):
+        compare(table, "a", "chance")

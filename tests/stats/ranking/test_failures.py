@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from depool_stats import rank
+from depool_stats import InputError, plan, rank
 from tests.stats.ranking_tables import BA, by_name, listed, runs
 
 
@@ -73,3 +73,16 @@ def test_a_pair_is_compared_on_the_cells_that_both_ran(over, corpora):
     # With the two alone, both tables have one pair to allow for.
     pair = rank(holed.query("architecture != 'c'"), over=over).pair("a", "b")
     assert [pair["low"], pair["high"]] == pytest.approx([expected["low"], expected["high"]])
+
+
+def test_a_system_that_never_finished_keeps_its_place_and_gets_no_verdict():
+    table = with_status(runs({"a": 0.9, "b": 0.8, "c": 0.7}), "failed", "architecture == 'a'")
+    ranking = rank(table)
+    assert ranking.pairs["verdict"].tolist() == ["better", "undecided", "undecided"]
+    assert ranking.pair("a", "chance")["verdict"] == "undecided"
+    last = ranking.table.iloc[-1]
+    assert last[["architecture", "estimate", "low", "high"]].tolist() == ["a", 0.5, 0, 1]
+    assert ranking.sentence("a", "b").startswith("a never finished a run")
+    assert "a never finished" in " ".join(ranking.notes) and "changes no" not in str(ranking)
+    with pytest.raises(InputError, match="never finished"):
+        plan(table, pair=("a", "b"))
