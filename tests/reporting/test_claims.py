@@ -41,7 +41,7 @@ def cells(made, name):
 def assert_nothing_leads(source):
     summary, text, made = said(source)
     assert summary["Answer"].startswith("Nothing is shown to beat chance")
-    assert not re.findall(LEADING, text + str(made), re.I)
+    assert not re.findall(LEADING, " ".join((text + str(made)).split()), re.I)  # unwrapped
     assert not re.findall(r"tested speakers \(|4 times in 5", text)
     assert "better" not in set(cells(made, "chance")["Against chance"])
     return made
