@@ -41,6 +41,8 @@ def _dots(found: Analysis, ranking: Ranking) -> list[Figure]:
         lines = {} if relative else _baselines(found, corpus)
         where = f" in {corpus}" if corpus else ""
         caption = f"The {label} of each run{where}."
+        if found.table.both_folds and collapsed[kept].any():
+            caption += " Scores are over both held-out folds; collapse is judged on the test fold."
         if lines:
             caption += " Lines mark the score of giving every speaker the same answer."
         if len(names) < len(ranking.table):
