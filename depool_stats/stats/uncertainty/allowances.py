@@ -18,6 +18,8 @@ REUSE_WITHOUT_THRESHOLD = 0.15
 # the halves does some of the allowance's work. After many, their mean is too steady to do it.
 REUSE_ONE_PASS_WITH_HALVES = 0.6
 REUSE_MANY_PASSES_WITH_HALVES = 2.0
+# A mean over several backbones is steadier too, while the covariance that they share remains.
+REUSE_ONE_PASS_OVER_STRATA = 1.0
 
 # The halves agree with a difference if theirs is at least this share of its interval's half-width.
 AGREEMENT_OF_HALVES = 0.6

@@ -74,6 +74,7 @@ class Resampling:
 
     splits: float
     runs: float  # replicates of a cell
+    strata: int  # that each system is averaged over
     test_share: float  # of the sample, in one split
     test_to_train: float  # NaN if unknown
     held_out: bool  # these two are as in `Speakers`
@@ -167,6 +168,7 @@ def _sums(corpus: CorpusGrid, is_collapse: bool) -> Sums:
     design = Resampling(
         splits=corpus.split_count,
         runs=len(corpus.splits),
+        strata=corpus.values.shape[1],
         test_share=share,
         test_to_train=corpus.test_to_train,
         held_out=corpus.speakers is not None and corpus.speakers.held_out,

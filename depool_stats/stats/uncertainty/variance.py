@@ -154,6 +154,8 @@ def _with_speakers(sums: Sums, speakers: SpeakerSums, checked_by_halves: bool) -
         if checked_by_halves:
             first = allowances.REUSE_ONE_PASS_WITH_HALVES
             most = allowances.REUSE_MANY_PASSES_WITH_HALVES
+            if sums.design.strata > 1:
+                first = allowances.REUSE_ONE_PASS_OVER_STRATA
         if not sums.design.has_threshold:
             first += allowances.REUSE_WITHOUT_THRESHOLD
         reuse = most - (most - first) / speakers.passes
@@ -235,7 +237,7 @@ def within_corpora(
     gap = gaps_over(grid.block_means, grid.block_corpora).mean
     if not (found.halves and found.by_collapse and found.by_quality and found.scatter):
         return Uncertainty(gap, spread(found.main))
-    collapse_gap = gap if grid.scores.is_collapse else -_gaps(grid, _mean_costs(grid))
+    collapse_gap = gap if grid.scores.is_collapse else _explained_by_collapse(grid, gap)
     main, halves = spread(found.main), Spread(found.halves.variance, found.halves.df)
     # Splits and the runs inside the halves both show which systems vary most.
     dfs = typical_df(main.df), typical_df(found.scatter.df)
@@ -359,6 +361,17 @@ def _gaps(grid: Grid, means: np.ndarray) -> np.ndarray:
     return gaps_over(means, grid.block_corpora).mean
 
 
-def _mean_costs(grid: Grid) -> np.ndarray:
-    costs = [mean_where(collapse_cost(c.values, c.lost), c.present) for c in grid.corpora]
-    return np.concatenate(costs, axis=1)
+def _explained_by_collapse(grid: Grid, gap: np.ndarray) -> np.ndarray:
+    """The part of each gap that would go if both systems collapsed at their mean rate.
+
+    A better system loses more by each collapse, so equal costs can hide unequal rates.
+    """
+
+    def mean_gaps(values: Iterable[np.ndarray]) -> np.ndarray:
+        means = [mean_where(own, c.present) for own, c in zip(values, grid.corpora, strict=True)]
+        return _gaps(grid, np.concatenate(means, axis=1))
+
+    cost = mean_gaps(collapse_cost(corpus.values, corpus.lost) for corpus in grid.corpora)
+    rates = mean_gaps(corpus.lost.astype(float) for corpus in grid.corpora).diagonal()
+    mean_rate = (rates[:, None] + rates) / 2 - np.diag(rates)
+    return np.asarray(mean_rate * (gap + cost) - cost)
