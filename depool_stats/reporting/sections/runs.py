@@ -42,7 +42,7 @@ def _dots(found: Analysis, ranking: Ranking) -> list[Figure]:
         where = f" in {corpus}" if corpus else ""
         caption = f"The {label} of each run{where}."
         if found.table.both_folds and collapsed[kept].any():
-            caption += " Scores are over both held-out folds; collapse is judged on the test fold."
+            caption += " Collapse is judged on the test fold alone, and the score on both folds."
         if lines:
             caption += " Lines mark the score of giving every speaker the same answer."
         if len(names) < len(ranking.table):
